@@ -1,0 +1,101 @@
+// The Kubernetes API as plain JSON. There is no watch here, on purpose.
+import { BadInput, quote } from '../../schemas/validate.js';
+
+export interface Address {
+  apiVersion: string;
+  resource: string;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+export type Transport = (call: Call) => Promise<{ status: number; body: unknown }>;
+
+type Query = Record<string, string>;
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
+  error instanceof ApiError && statuses.includes(error.status);
+
+const PATCH_TYPES = {
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  apply: 'application/apply-patch+yaml',
+};
+
+export class Kube {
+  constructor(private readonly transport: Transport) {}
+
+  /** The object, or undefined if there is none. */
+  get<T>(address: Address): Promise<T | undefined> {
+    return unlessMissing(this.call<T>({ method: 'GET', path: pathOf(address) }));
+  }
+
+  async list<T>(address: Address, query?: Query): Promise<T[]> {
+    const path = pathOf(address, query);
+    const list = await this.call<{ kind?: string; items: T[] | null }>({ method: 'GET', path });
+    // The items of a built-in kind come without their kind.
+    const type = { apiVersion: address.apiVersion, kind: list.kind?.replace(/List$/, '') };
+    return (list.items ?? []).map((item) => ({ ...type, ...item }));
+  }
+
+  create<T>(address: Address, body: object): Promise<T> {
+    return this.call({ method: 'POST', path: pathOf(address), body });
+  }
+
+  patch<T>(address: Address, body: object, type: keyof typeof PATCH_TYPES = 'merge', query?: Query): Promise<T> {
+    const path = pathOf(address, { fieldManager: 'understudy', ...query });
+    return this.call({ method: 'PATCH', path, body, headers: { 'content-type': PATCH_TYPES[type] } });
+  }
+
+  async delete(address: Address, options?: object): Promise<void> {
+    await unlessMissing(this.call({ method: 'DELETE', path: pathOf(address), body: options }));
+  }
+
+  async call<T>(call: Call): Promise<T> {
+    const { status, body } = await this.transport(call);
+    if (status < 300) return body as T;
+    const failure = body as { message?: string; details?: { causes?: { reason?: string; message?: string }[] } } | null;
+    const budget = failure?.details?.causes?.find((cause) => cause.reason === 'DisruptionBudget')?.message;
+    throw new ApiError(status, budget ?? failure?.message ?? `the API server answered ${status}`);
+  }
+}
+
+export async function unlessMissing<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+export function pathOf({ apiVersion, resource, namespace, name, subresource }: Address, query?: Query): string {
+  const group = apiVersion.split('/');
+  if (group.length > 2) throw new BadInput(`${quote(apiVersion)} is not an API version`);
+  const scope = namespace === undefined ? [] : ['namespaces', namespace];
+  const steps = [group.length === 1 ? 'api' : 'apis', ...group, ...scope, resource, name, subresource];
+  const search = new URLSearchParams(query).toString();
+  const path = steps.filter((step) => step !== undefined).map(segment);
+  return `/${path.join('/')}${search && `?${search}`}`;
+}
+
+function segment(text: string): string {
+  if (/^\.{0,2}$|[/%]/.test(text)) throw new BadInput(`${quote(text)} is not a valid name`);
+  return encodeURIComponent(text);
+}

@@ -1,0 +1,18 @@
+import type { Condition } from '../../schemas/fields.js';
+import { timestamp } from './time.js';
+
+export interface Finding {
+  type: string;
+  holds: boolean;
+  reason: string;
+  message: string;
+}
+
+/** A condition keeps its time while its status stays, so that settled input gives an identical answer. */
+export function conditions(findings: Finding[], previous: Condition[] | undefined, now: number): Condition[] {
+  return findings.map(({ type, holds, reason, message }) => {
+    const status = holds ? 'True' : 'False';
+    const before = previous?.find((condition) => condition.type === type && condition.status === status);
+    return { type, status, reason, message, lastTransitionTime: before?.lastTransitionTime ?? timestamp(now) };
+  });
+}

@@ -1,0 +1,34 @@
+import type { DraftMeta, OwnerReference, Pod, PodSpec } from '../../schemas/kubernetes.js';
+
+/** The label of a stand-in. Its value is the UID of the ReplicaSet that it stands in for. */
+export const STAND_IN_LABEL = 'understudy.internal/stand-in-for';
+/** The annotation with the name of that ReplicaSet, which may be too long for a label. */
+export const STAND_IN_ANNOTATION = 'understudy.internal/replica-set';
+
+interface HasConditions<C> {
+  status?: { conditions?: C[] };
+}
+
+export const conditionOf = <C extends { type: string }>(object: HasConditions<C>, type: string) =>
+  object.status?.conditions?.find((condition) => condition.type === type);
+
+export const hasEnded = (pod: Pod) => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+
+export const isLive = (pod: Pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod);
+
+export const isReady = (pod: Pod) => isLive(pod) && conditionOf(pod, 'Ready')?.status === 'True';
+
+export const controllerOf = ({ metadata }: { metadata: DraftMeta }) =>
+  metadata.ownerReferences?.find((owner) => owner.controller);
+
+/** The controller that a pod works for: its own, or the ReplicaSet that it stands in for. */
+export function employerOf(pod: { metadata: DraftMeta }): OwnerReference | undefined {
+  const controller = controllerOf(pod);
+  if (controller && controller.kind !== 'EvictionAutoScaler') return controller;
+  const uid = pod.metadata.labels?.[STAND_IN_LABEL];
+  const name = pod.metadata.annotations?.[STAND_IN_ANNOTATION];
+  return uid && name ? { apiVersion: 'apps/v1', kind: 'ReplicaSet', name, uid } : controller;
+}
+
+export const claimNamesOf = (spec: PodSpec | undefined) =>
+  (spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);

@@ -1,0 +1,67 @@
+// Puts the service on its ports, and takes it off them without dropping a request.
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BadInput } from '../../schemas/validate.js';
+import { followKeyPair, readKeyPair } from './certificate.js';
+import type { Service } from './service.js';
+import type { Settings } from './settings.js';
+
+const TIMEOUTS = {
+  headersTimeout: 5000,
+  requestTimeout: 10_000,
+  connectionsCheckingInterval: 1000,
+  // Longer than Go's 90 s, so that the caller closes an idle connection first and never writes to a closed one.
+  keepAliveTimeout: 100_000,
+};
+const LAST_REQUESTS_MS = 15_000;
+
+/** Resolves, once every port is open, with the function that shuts the service down. */
+export async function listen(service: Service, settings: Settings): Promise<() => Promise<void>> {
+  const { hooks, admission } = service;
+  await Promise.all([hooks.ready(), admission.ready()]);
+  const toHooks: http.RequestListener = (request, response) => hooks.routing(request, response);
+  const toAdmission: http.RequestListener = (request, response) => admission.routing(request, response);
+
+  const servers = [await open('PORT', settings.port, http.createServer(TIMEOUTS, toHooks))];
+  if (settings.tlsDir) {
+    const pair = readKeyPair(settings.tlsDir);
+    const options = { ...TIMEOUTS, ...pair, handshakeTimeout: 5000 };
+    const secure = [
+      await open('TLS_PORT', settings.tlsPort, https.createServer(options, toHooks)),
+      await open('ADMISSION_PORT', settings.admissionPort, https.createServer(options, toAdmission)),
+    ];
+    followKeyPair(settings.tlsDir, pair, hooks.log, (next) =>
+      secure.forEach((server) => server.setSecureContext(next)),
+    );
+    servers.push(...secure);
+  }
+  const [port, tlsPort, admissionPort] = servers.map((server) => (server.address() as AddressInfo).port);
+  hooks.log.info({ host: settings.host, port, tlsPort, admissionPort }, 'listening');
+
+  async function open<S extends http.Server>(setting: string, port: number, server: S): Promise<S> {
+    await once(server.listen(port, settings.host), 'listening').catch((error: Error) => {
+      throw new BadInput(`cannot listen on ${setting} ${port}: ${error.message}`);
+    });
+    return server;
+  }
+
+  return async () => {
+    hooks.log.info('stopping');
+    service.markStopping();
+    // Callers keep coming until the Service's endpoints have caught up.
+    await sleep(settings.shutdownDelaySeconds * 1000);
+    await Promise.all(servers.map(close));
+    await Promise.all([hooks.close(), admission.close()]);
+  };
+}
+
+async function close(server: http.Server): Promise<void> {
+  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+  const limit = setTimeout(() => server.closeAllConnections(), LAST_REQUESTS_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(sweep);
+  clearTimeout(limit);
+}

@@ -1,0 +1,31 @@
+// The admission.k8s.io/v1 messages.
+import Type, { type Static } from 'typebox';
+import { Flag, OneOf, Text } from './fields.js';
+
+export const AdmissionReview = Type.Object({
+  apiVersion: OneOf(['admission.k8s.io/v1']),
+  request: Type.Object({
+    uid: Type.String({ maxLength: 128 }),
+    operation: Text(),
+    namespace: Text(),
+    name: Text(),
+    dryRun: Flag(),
+    object: Type.Optional(Type.Unknown()),
+    oldObject: Type.Optional(Type.Unknown()),
+  }),
+});
+export type AdmissionReview = Static<typeof AdmissionReview>;
+
+export type AdmissionRequest<T> = Omit<AdmissionReview['request'], 'object' | 'oldObject'> & {
+  object: T;
+  oldObject?: T;
+};
+
+export type PatchOperation = { op: 'add'; path: string; value: unknown } | { op: 'remove'; path: string };
+
+/** What a webhook decides. An empty verdict allows the request unchanged. */
+export interface Verdict {
+  patch?: PatchOperation[];
+  deny?: string;
+  warnings?: string[];
+}

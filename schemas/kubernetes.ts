@@ -1,0 +1,124 @@
+// Kubernetes objects as JSON, cut down to the fields that we read. Other fields pass through untouched.
+import Type, { type Static } from 'typebox';
+import { Count, Flag, IntOrString, ListOf, MapOf, OneOf, OrNull, Text, Time } from './fields.js';
+
+export const OwnerReference = Type.Object({
+  apiVersion: Type.String(),
+  kind: Type.String(),
+  name: Type.String(),
+  uid: Type.String(),
+  controller: Flag(),
+});
+export type OwnerReference = Static<typeof OwnerReference>;
+
+/** The metadata of a template, or of an object that is being created and may have no name yet. */
+export const DraftMeta = Type.Object({
+  name: Text(),
+  generateName: Text(),
+  namespace: Text(),
+  labels: MapOf(Type.String()),
+  annotations: MapOf(Type.String()),
+  finalizers: ListOf(Type.String()),
+  ownerReferences: ListOf(OwnerReference),
+});
+export type DraftMeta = Static<typeof DraftMeta>;
+
+export const Meta = Type.Object({
+  ...DraftMeta.properties,
+  name: Type.String({ minLength: 1 }),
+  uid: Text(),
+  resourceVersion: Text(),
+  generation: Count(),
+  creationTimestamp: OrNull(Time()),
+  deletionTimestamp: OrNull(Time()),
+});
+export type Meta = Static<typeof Meta>;
+
+export const NamespacedMeta = Type.Object({ ...Meta.properties, namespace: Type.String({ minLength: 1 }) });
+
+export const KubeObject = Type.Object({ apiVersion: Text(), kind: Text(), metadata: Meta });
+export type KubeObject = Static<typeof KubeObject>;
+
+export const Requirement = Type.Object({
+  key: Type.String({ description: 'The label to test.' }),
+  operator: OneOf(['In', 'NotIn', 'Exists', 'DoesNotExist'], { description: 'The test.' }),
+  values: ListOf(Type.String(), { description: 'The values, for In and NotIn.' }),
+});
+export type Requirement = Static<typeof Requirement>;
+
+export const LabelSelector = Type.Object({
+  matchLabels: MapOf(Type.String(), { description: 'Labels that must have exactly these values.' }),
+  matchExpressions: ListOf(Requirement, { description: 'Tests that must all pass.' }),
+});
+export type LabelSelector = Static<typeof LabelSelector>;
+
+export const StatusConditions = ListOf(
+  Type.Object({ type: Type.String(), status: Type.String(), reason: Text(), message: Text() }),
+);
+
+export const PodSpec = Type.Object({
+  nodeName: Text(),
+  volumes: ListOf(
+    Type.Object({ name: Text(), persistentVolumeClaim: Type.Optional(Type.Object({ claimName: Type.String() })) }),
+  ),
+});
+export type PodSpec = Static<typeof PodSpec>;
+
+export const PodStatus = Type.Object({ phase: Text(), conditions: StatusConditions });
+
+export const Pod = Type.Object({
+  ...KubeObject.properties,
+  spec: Type.Optional(PodSpec),
+  status: Type.Optional(PodStatus),
+});
+export type Pod = Static<typeof Pod>;
+
+/** A Deployment, a StatefulSet or a ReplicaSet. */
+export const Workload = Type.Object({
+  ...KubeObject.properties,
+  spec: Type.Object({
+    replicas: Count(),
+    paused: Flag(),
+    ordinals: Type.Optional(Type.Object({ start: Count() })),
+    strategy: Type.Optional(
+      Type.Object({
+        type: Text(),
+        rollingUpdate: Type.Optional(
+          Type.Object({ maxSurge: Type.Optional(IntOrString({ pattern: '^[0-9]+%$', minimum: 0 })) }),
+        ),
+      }),
+    ),
+    template: Type.Optional(Type.Object({ metadata: Type.Optional(DraftMeta), spec: Type.Optional(PodSpec) })),
+  }),
+  status: Type.Optional(Type.Object({ conditions: StatusConditions })),
+});
+export type Workload = Static<typeof Workload>;
+
+const Share = Type.Optional(IntOrString({ pattern: '^[0-9]+%$', minimum: 0 }));
+
+export const Budget = Type.Object({
+  ...KubeObject.properties,
+  spec: Type.Optional(Type.Object({ selector: OrNull(LabelSelector), minAvailable: Share, maxUnavailable: Share })),
+  status: Type.Optional(Type.Object({ desiredHealthy: Count(), disruptionsAllowed: Count() })),
+});
+export type Budget = Static<typeof Budget>;
+
+export const Claim = Type.Object({
+  ...KubeObject.properties,
+  spec: Type.Optional(Type.Object({ accessModes: ListOf(Type.String()) })),
+});
+export type Claim = Static<typeof Claim>;
+
+export const Node = Type.Object({
+  ...KubeObject.properties,
+  spec: Type.Optional(Type.Object({ unschedulable: Flag(), taints: ListOf(Type.Object({ key: Type.String() })) })),
+});
+export type Node = Static<typeof Node>;
+
+export const Eviction = Type.Object({
+  metadata: Type.Optional(DraftMeta),
+  deleteOptions: OrNull(
+    Type.Object({ dryRun: ListOf(Type.String()), preconditions: Type.Optional(Type.Object({ uid: Text() })) }),
+  ),
+});
+export type Eviction = Static<typeof Eviction>;
