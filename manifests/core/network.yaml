@@ -1,0 +1,34 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: understudy
+  namespace: understudy
+  labels: { app.kubernetes.io/name: understudy }
+spec:
+  selector: { app.kubernetes.io/name: understudy }
+  ports:
+    - { name: http, port: 8080, targetPort: http }
+    - { name: hooks, port: 8443, targetPort: hooks }
+    - { name: admission, port: 443, targetPort: admission }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: understudy
+  namespace: understudy
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: understudy }
+  policyTypes: [Ingress]
+  ingress:
+    # No portable selector names the API server. The token in the path guards this port.
+    - ports: [{ port: admission }]
+    - ports: [{ port: hooks }]
+      from:
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: metacontroller }
+    # Give this label to the namespace that Prometheus runs in.
+    - ports: [{ port: http }]
+      from:
+        - namespaceSelector:
+            matchLabels: { understudy.internal/metrics: 'true' }

@@ -1,0 +1,387 @@
+# Generated from schemas/eviction.ts by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evictionautoscalers.eviction-autoscaler.azure.com
+spec:
+  group: eviction-autoscaler.azure.com
+  scope: Namespaced
+  names:
+    kind: EvictionAutoScaler
+    plural: evictionautoscalers
+    shortNames:
+      - eas
+    singular: evictionautoscaler
+    listKind: EvictionAutoScalerList
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+      additionalPrinterColumns:
+        - name: Target
+          type: string
+          jsonPath: .spec.targetName
+        - name: Mode
+          type: string
+          jsonPath: .status.mode
+        - name: Baseline
+          type: integer
+          jsonPath: .status.minReplicas
+        - name: Desired
+          type: integer
+          jsonPath: .status.desiredReplicas
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Last eviction
+          type: date
+          jsonPath: .spec.lastEviction.evictionTime
+        - name: Mode reason
+          type: string
+          jsonPath: .status.modeReason
+          priority: 1
+        - name: Displaced
+          type: string
+          jsonPath: .status.displacedPods
+          priority: 1
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Adds pods while the PodDisruptionBudget of the same name blocks an eviction, then gives them back.
+          properties:
+            spec:
+              type: object
+              properties:
+                targetKind:
+                  type: string
+                  description: "The kind of the workload to scale: deployment or statefulset, in any letter case."
+                targetName:
+                  type: string
+                  description: The name of the workload to scale. With no target, stand-ins serve any pods that ReplicaSets own.
+                surgeMode:
+                  type: string
+                  enum:
+                    - Auto
+                    - Replicas
+                    - StandIn
+                  description: Replicas raises the target's replicas. StandIn runs copies of the displaced pods, and writes nothing to the
+                    workload. Auto, the default, scales the target where that works, and otherwise uses stand-ins.
+                maxSurge:
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  description: "The most extra pods for one workload: a number, or a percentage of its replicas, rounded up. The default
+                    is a Deployment's own maxSurge, 10% for a StatefulSet, and 25% for any other ReplicaSet. Setting it
+                    also allows a second pod in spite of a Recreate strategy or a ReadWriteOnce claim."
+                  minimum: 0
+                  maximum: 10000
+                  pattern: ^[0-9]{1,4}%?$
+                cooldownSeconds:
+                  type: integer
+                  description: How long an eviction attempt keeps its pod displaced. The default is 60.
+                  minimum: 1
+                  maximum: 86400
+                suspend:
+                  type: boolean
+                  description: If true, no attempt is recorded and no pod is added. A running surge ends as usual.
+                lastEviction:
+                  type: object
+                  properties:
+                    podName:
+                      type: string
+                      description: The pod that someone tried to evict.
+                    evictionTime:
+                      type: string
+                      description: When they tried.
+                      format: date-time
+                  description: The latest eviction attempt. Understudy writes it. Patching it by hand asks for a surge.
+                evictions:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    required:
+                      - podName
+                      - evictionTime
+                    properties:
+                      podName:
+                        type: string
+                        description: The pod that someone tried to evict.
+                      evictionTime:
+                        type: string
+                        description: The latest attempt. Retries refresh it at most every 15 seconds.
+                        format: date-time
+                      firstEvictionTime:
+                        type: string
+                        description: The first attempt of this run of retries.
+                        format: date-time
+                      selector:
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - key
+                            - operator
+                          properties:
+                            key:
+                              type: string
+                              description: The label to test.
+                            operator:
+                              type: string
+                              enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                              description: The test.
+                            values:
+                              type: array
+                              items:
+                                type: string
+                              description: The values, for In and NotIn.
+                        description: The PodDisruptionBudget's selector at the time.
+                      replicaSet:
+                        type: string
+                        description: The ReplicaSet that the pod works for.
+                      deployment:
+                        type: string
+                        description: The Deployment of that ReplicaSet.
+                      claims:
+                        type: array
+                        items:
+                          type: string
+                        description: The PersistentVolumeClaims that the pod mounts.
+                      autoscaler:
+                        type: string
+                        description: The HorizontalPodAutoscaler that drives the target.
+                      otherBudgets:
+                        type: array
+                        items:
+                          type: string
+                        description: Other PodDisruptionBudgets that select the pod.
+                  description: Recent eviction attempts, by pod UID. Understudy writes and prunes them.
+                replicas:
+                  type: integer
+                  description: Always 0. The scale subresource reports it, so that a budget counts a stand-in as healthy but not as
+                    expected.
+                  minimum: 0
+                  enum:
+                    - 0
+                  default: 0
+              description: How to add pods.
+              default: {}
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  description: The generation that this status describes.
+                  minimum: 0
+                minReplicas:
+                  type: integer
+                  description: "The baseline: the target's replicas without our surge. With no target, the workloads' replicas."
+                  minimum: 0
+                desiredReplicas:
+                  type: integer
+                  description: The baseline plus the extra pods.
+                  minimum: 0
+                deploymentGeneration:
+                  type: integer
+                  description: The generation of the target, as last seen.
+                  minimum: 0
+                lastEviction:
+                  type: object
+                  properties:
+                    podName:
+                      type: string
+                      description: The pod that someone tried to evict.
+                    evictionTime:
+                      type: string
+                      description: When they tried.
+                      format: date-time
+                  description: The last eviction that was handled.
+                mode:
+                  type: string
+                  enum:
+                    - Replicas
+                    - StandIn
+                  description: How pods are added.
+                modeReason:
+                  type: string
+                  description: Why that mode is in use.
+                displacedPods:
+                  type: array
+                  items:
+                    type: string
+                  description: Live pods with an eviction attempt inside the cooldown.
+                standIns:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - replicaSet
+                      - phase
+                      - since
+                    properties:
+                      name:
+                        type: string
+                        description: The name of the pod.
+                      uid:
+                        type: string
+                        description: The UID of the pod, once it exists.
+                      replicaSet:
+                        type: string
+                        description: The ReplicaSet that it stands in for.
+                      phase:
+                        type: string
+                        enum:
+                          - Creating
+                          - Starting
+                          - Ready
+                          - Releasing
+                          - HandingOver
+                        description: A Releasing pod is being evicted. A HandingOver pod is being given to its ReplicaSet.
+                      since:
+                        type: string
+                        description: When it entered this phase.
+                        format: date-time
+                  description: The stand-in pods.
+                recentSurges:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - mode
+                      - extraPods
+                      - startTime
+                    properties:
+                      mode:
+                        type: string
+                        enum:
+                          - Replicas
+                          - StandIn
+                        description: How the pods were added.
+                      extraPods:
+                        type: integer
+                        description: The most extra pods at one time.
+                      startTime:
+                        type: string
+                        description: When the first pod was asked for.
+                        format: date-time
+                      endTime:
+                        type: string
+                        description: When the last pod was given back. Absent while the surge runs.
+                        format: date-time
+                  description: The last five surges, newest first.
+                lastResetTime:
+                  type: string
+                  description: When another writer last put the target's replicas back in the middle of a surge.
+                  format: date-time
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: The cause, as one word from a fixed list.
+                      message:
+                        type: string
+                        description: The cause and the remedy, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        description: The generation that the condition describes.
+                        minimum: 0
+                  description: Ready, Degraded and Surging.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                pdbFloorPinned:
+                  type: boolean
+                  description: Not used. It is here so that objects from Azure's controller load whole.
+              description: What Understudy sees and does.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: replicasurges.understudy.internal
+spec:
+  group: understudy.internal
+  scope: Namespaced
+  names:
+    kind: ReplicaSurge
+    plural: replicasurges
+    singular: replicasurge
+    listKind: ReplicaSurgeList
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Baseline
+          type: integer
+          jsonPath: .spec.baseline
+        - name: Replicas
+          type: integer
+          jsonPath: .spec.replicas
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Raises the replicas of the workload that it is named after (deployment-NAME or statefulset-NAME) for as
+            long as it exists. An EvictionAutoScaler creates and deletes it.
+          properties:
+            spec:
+              type: object
+              required:
+                - baseline
+                - replicas
+              properties:
+                baseline:
+                  type: integer
+                  minimum: 0
+                  description: The replicas to start from. At any other count, nothing is written.
+                replicas:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  description: The replicas to run during the surge.
+              description: The raise.

@@ -1,0 +1,109 @@
+# Carries a ReplicaSurge over to the workload that it names, and puts the baseline back when it goes.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-replicas
+spec:
+  resources:
+    - { apiVersion: apps/v1, resource: deployments, ignoreStatusChanges: true }
+    - { apiVersion: apps/v1, resource: statefulsets, ignoreStatusChanges: true }
+  hooks:
+    customize:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/replicas/customize' }
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/replicas/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Evicts or hands over the stand-ins that an EvictionAutoScaler's status has let go.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-release
+spec:
+  resources:
+    - { apiVersion: eviction-autoscaler.azure.com/v1, resource: evictionautoscalers }
+  hooks:
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/release/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Takes our marks off a stand-in that is handed over, so that its ReplicaSet adopts it.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-hand-over
+spec:
+  resources:
+    - apiVersion: v1
+      resource: pods
+      labelSelector:
+        matchExpressions: [{ key: understudy.internal/stand-in-for, operator: Exists }]
+  hooks:
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/hand-over/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Gives each PodDisruptionBudget that has opted in an EvictionAutoScaler.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-opt-in
+spec:
+  resources:
+    - { apiVersion: policy/v1, resource: poddisruptionbudgets, ignoreStatusChanges: true }
+  attachments:
+    # Never updated, so recorded evictions and people's edits stay.
+    - apiVersion: eviction-autoscaler.azure.com/v1
+      resource: evictionautoscalers
+      updateStrategy: { method: OnDelete }
+  hooks:
+    customize:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/opt-in/customize' }
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/opt-in/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Records eviction attempts ahead of time, for the pods on a node that is cordoned or has a drain taint.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-nodes
+spec:
+  resources:
+    - { apiVersion: v1, resource: nodes }
+  hooks:
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/eviction/nodes/sync', timeout: 30s }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }

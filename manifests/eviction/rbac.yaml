@@ -1,0 +1,43 @@
+# Metacontroller creates the pods and writes the workloads, so the service can do neither.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-eviction
+rules:
+  # Find the budget of a pod that is being evicted, or that sits on a draining node.
+  - { apiGroups: [''], resources: [pods], verbs: [get, list] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
+  - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
+  # Record the attempt.
+  - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers], verbs: [get, patch] }
+  - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
+  # Give a stand-in back.
+  - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: understudy-eviction
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: understudy-eviction }
+subjects:
+  - { kind: ServiceAccount, name: understudy, namespace: understudy }
+---
+# Whoever may view a namespace may see its surges. Whoever may edit it can already scale its workloads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-eviction-view
+  labels: { rbac.authorization.k8s.io/aggregate-to-view: 'true' }
+rules:
+  - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers], verbs: [get, list, watch] }
+  - { apiGroups: [understudy.internal], resources: [replicasurges], verbs: [get, list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-eviction-edit
+  labels: { rbac.authorization.k8s.io/aggregate-to-edit: 'true' }
+rules:
+  - apiGroups: [eviction-autoscaler.azure.com]
+    resources: [evictionautoscalers]
+    verbs: [create, update, patch, delete]

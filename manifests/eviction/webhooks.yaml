@@ -1,0 +1,34 @@
+# Sees every eviction attempt, records it, and always allows it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: understudy-eviction
+webhooks:
+  - name: eviction.understudy.internal
+    rules:
+      - { operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [pods/eviction] }
+    clientConfig:
+      service: { namespace: understudy, name: understudy, path: /admit/token/eviction }
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+---
+# Sets spec.replicas in the write that carries the decorator's order. No other write reaches it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: understudy-replicas
+webhooks:
+  - name: replicas.understudy.internal
+    rules:
+      - { operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets] }
+    matchConditions:
+      - name: carries-an-order
+        expression: has(object.metadata.annotations) && 'understudy.internal/write-through' in object.metadata.annotations
+    clientConfig:
+      service: { namespace: understudy, name: understudy, path: /admit/token/replicas }
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2

@@ -1,0 +1,198 @@
+// The EvictionAutoScaler, a superset of Azure's, and the ReplicaSurge.
+import Type, { type Static } from 'typebox';
+import { crd } from './crd.js';
+import {
+  Conditions,
+  Count,
+  Flag,
+  IntOrString,
+  ListOf,
+  MapOf,
+  ObservedGeneration,
+  OneOf,
+  Text,
+  Time,
+} from './fields.js';
+import { KubeObject, NamespacedMeta, Requirement } from './kubernetes.js';
+
+export const SCALERS = { apiVersion: 'eviction-autoscaler.azure.com/v1', resource: 'evictionautoscalers' };
+export const REPLICA_SURGES = { apiVersion: 'understudy.internal/v1alpha1', resource: 'replicasurges' };
+
+export const DEFAULT_COOLDOWN_SECONDS = 60;
+
+const LastEviction = (description: string) =>
+  Type.Optional(
+    Type.Object(
+      {
+        podName: Text('The pod that someone tried to evict.'),
+        evictionTime: Type.Optional(Time('When they tried.')),
+      },
+      { description },
+    ),
+  );
+
+/** Besides the attempt, this carries what the customize hook needs, since that hook sees nothing but this object. */
+export const Attempt = Type.Object({
+  podName: Type.String({ description: 'The pod that someone tried to evict.' }),
+  evictionTime: Time('The latest attempt. Retries refresh it at most every 15 seconds.'),
+  firstEvictionTime: Type.Optional(Time('The first attempt of this run of retries.')),
+  selector: ListOf(Requirement, { description: "The PodDisruptionBudget's selector at the time." }),
+  replicaSet: Text('The ReplicaSet that the pod works for.'),
+  deployment: Text('The Deployment of that ReplicaSet.'),
+  claims: ListOf(Type.String(), { description: 'The PersistentVolumeClaims that the pod mounts.' }),
+  autoscaler: Text('The HorizontalPodAutoscaler that drives the target.'),
+  otherBudgets: ListOf(Type.String(), { description: 'Other PodDisruptionBudgets that select the pod.' }),
+});
+export type Attempt = Static<typeof Attempt>;
+
+const Spec = Type.Object(
+  {
+    targetKind: Text('The kind of the workload to scale: deployment or statefulset, in any letter case.'),
+    targetName: Text(
+      'The name of the workload to scale. With no target, stand-ins serve any pods that ReplicaSets own.',
+    ),
+    surgeMode: Type.Optional(
+      OneOf(['Auto', 'Replicas', 'StandIn'], {
+        description:
+          "Replicas raises the target's replicas. StandIn runs copies of the displaced pods, and writes nothing to the " +
+          'workload. Auto, the default, scales the target where that works, and otherwise uses stand-ins.',
+      }),
+    ),
+    maxSurge: Type.Optional(
+      IntOrString({
+        description:
+          'The most extra pods for one workload: a number, or a percentage of its replicas, rounded up. The default is ' +
+          "a Deployment's own maxSurge, 10% for a StatefulSet, and 25% for any other ReplicaSet. Setting it also " +
+          'allows a second pod in spite of a Recreate strategy or a ReadWriteOnce claim.',
+        minimum: 0,
+        maximum: 10_000,
+        pattern: '^[0-9]{1,4}%?$',
+      }),
+    ),
+    cooldownSeconds: Count('How long an eviction attempt keeps its pod displaced. The default is 60.', {
+      minimum: 1,
+      maximum: 86_400,
+    }),
+    suspend: Flag('If true, no attempt is recorded and no pod is added. A running surge ends as usual.'),
+    lastEviction: LastEviction(
+      'The latest eviction attempt. Understudy writes it. Patching it by hand asks for a surge.',
+    ),
+    evictions: MapOf(Attempt, {
+      description: 'Recent eviction attempts, by pod UID. Understudy writes and prunes them.',
+    }),
+    replicas: Count(
+      'Always 0. The scale subresource reports it, so that a budget counts a stand-in as healthy but not as expected.',
+      { enum: [0], default: 0 },
+    ),
+  },
+  { description: 'How to add pods.', default: {} },
+);
+
+const Mode = (description: string) => OneOf(['Replicas', 'StandIn'], { description });
+
+export const StandInStatus = Type.Object({
+  name: Type.String({ description: 'The name of the pod.' }),
+  uid: Text('The UID of the pod, once it exists.'),
+  replicaSet: Type.String({ description: 'The ReplicaSet that it stands in for.' }),
+  phase: OneOf(['Creating', 'Starting', 'Ready', 'Releasing', 'HandingOver'], {
+    description: 'A Releasing pod is being evicted. A HandingOver pod is being given to its ReplicaSet.',
+  }),
+  since: Time('When it entered this phase.'),
+});
+export type StandInStatus = Static<typeof StandInStatus>;
+
+const Surge = Type.Object({
+  mode: Mode('How the pods were added.'),
+  extraPods: Type.Integer({ description: 'The most extra pods at one time.' }),
+  startTime: Time('When the first pod was asked for.'),
+  endTime: Type.Optional(Time('When the last pod was given back. Absent while the surge runs.')),
+});
+export type Surge = Static<typeof Surge>;
+
+const Status = Type.Object(
+  {
+    observedGeneration: ObservedGeneration,
+    minReplicas: Count(
+      "The baseline: the target's replicas without our surge. With no target, the workloads' replicas.",
+    ),
+    desiredReplicas: Count('The baseline plus the extra pods.'),
+    deploymentGeneration: Count('The generation of the target, as last seen.'),
+    lastEviction: LastEviction('The last eviction that was handled.'),
+    mode: Type.Optional(Mode('How pods are added.')),
+    modeReason: Text('Why that mode is in use.'),
+    displacedPods: ListOf(Type.String(), { description: 'Live pods with an eviction attempt inside the cooldown.' }),
+    standIns: ListOf(StandInStatus, { description: 'The stand-in pods.' }),
+    recentSurges: ListOf(Surge, { description: 'The last five surges, newest first.' }),
+    lastResetTime: Type.Optional(
+      Time("When another writer last put the target's replicas back in the middle of a surge."),
+    ),
+    conditions: Conditions('Ready, Degraded and Surging.'),
+    pdbFloorPinned: Flag("Not used. It is here so that objects from Azure's controller load whole."),
+  },
+  { description: 'What Understudy sees and does.' },
+);
+export type ScalerStatus = Static<typeof Status>;
+
+export const Scaler = Type.Object({
+  ...KubeObject.properties,
+  metadata: NamespacedMeta,
+  spec: Type.Optional(Spec),
+  status: Type.Optional(Status),
+});
+export type Scaler = Static<typeof Scaler>;
+
+const ReplicaSurgeSpec = Type.Object(
+  {
+    baseline: Type.Integer({
+      minimum: 0,
+      description: 'The replicas to start from. At any other count, nothing is written.',
+    }),
+    replicas: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1, description: 'The replicas to run during the surge.' }),
+  },
+  { description: 'The raise.' },
+);
+export type Raise = Static<typeof ReplicaSurgeSpec>;
+
+export const ReplicaSurge = Type.Object({ ...KubeObject.properties, spec: Type.Optional(ReplicaSurgeSpec) });
+export type ReplicaSurge = Static<typeof ReplicaSurge>;
+
+const condition = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
+
+export const crds = [
+  crd({
+    group: 'eviction-autoscaler.azure.com',
+    version: 'v1',
+    scope: 'Namespaced',
+    names: { kind: 'EvictionAutoScaler', plural: SCALERS.resource, shortNames: ['eas'] },
+    description: 'Adds pods while the PodDisruptionBudget of the same name blocks an eviction, then gives them back.',
+    spec: Spec,
+    status: Status,
+    scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' },
+    columns: [
+      { name: 'Target', type: 'string', jsonPath: '.spec.targetName' },
+      { name: 'Mode', type: 'string', jsonPath: '.status.mode' },
+      { name: 'Baseline', type: 'integer', jsonPath: '.status.minReplicas' },
+      { name: 'Desired', type: 'integer', jsonPath: '.status.desiredReplicas' },
+      { name: 'Ready', type: 'string', jsonPath: condition('Ready', 'status') },
+      { name: 'Reason', type: 'string', jsonPath: condition('Ready', 'reason') },
+      { name: 'Last eviction', type: 'date', jsonPath: '.spec.lastEviction.evictionTime' },
+      { name: 'Mode reason', type: 'string', jsonPath: '.status.modeReason', priority: 1 },
+      { name: 'Displaced', type: 'string', jsonPath: '.status.displacedPods', priority: 1 },
+      { name: 'Message', type: 'string', jsonPath: condition('Ready', 'message'), priority: 1 },
+    ],
+  }),
+  crd({
+    group: 'understudy.internal',
+    version: 'v1alpha1',
+    scope: 'Namespaced',
+    names: { kind: 'ReplicaSurge', plural: REPLICA_SURGES.resource },
+    description:
+      'Raises the replicas of the workload that it is named after (deployment-NAME or statefulset-NAME) for as long as ' +
+      'it exists. An EvictionAutoScaler creates and deletes it.',
+    spec: ReplicaSurgeSpec,
+    columns: [
+      { name: 'Baseline', type: 'integer', jsonPath: '.spec.baseline' },
+      { name: 'Replicas', type: 'integer', jsonPath: '.spec.replicas' },
+    ],
+  }),
+];
