@@ -1,3 +1,4 @@
+import { eviction } from './eviction/feature.js';
 import type { Feature } from './server/feature.js';
 
-export const features: Feature[] = [];
+export const features: Feature[] = [eviction];

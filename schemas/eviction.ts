@@ -13,7 +13,8 @@ import {
   Text,
   Time,
 } from './fields.js';
-import { KubeObject, NamespacedMeta, Requirement } from './kubernetes.js';
+import { Budget, Claim, KubeObject, NamespacedMeta, Pod, Requirement, Workload } from './kubernetes.js';
+import { CompositeRequest } from './metacontroller.js';
 
 export const SCALERS = { apiVersion: 'eviction-autoscaler.azure.com/v1', resource: 'evictionautoscalers' };
 export const REPLICA_SURGES = { apiVersion: 'understudy.internal/v1alpha1', resource: 'replicasurges' };
@@ -148,6 +149,7 @@ const ReplicaSurgeSpec = Type.Object(
       description: 'The replicas to start from. At any other count, nothing is written.',
     }),
     replicas: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1, description: 'The replicas to run during the surge.' }),
+    applied: Flag('True once the workload was seen raised. If it then goes back to the baseline, it is left there.'),
   },
   { description: 'The raise.' },
 );
@@ -155,6 +157,22 @@ export type Raise = Static<typeof ReplicaSurgeSpec>;
 
 export const ReplicaSurge = Type.Object({ ...KubeObject.properties, spec: Type.Optional(ReplicaSurgeSpec) });
 export type ReplicaSurge = Static<typeof ReplicaSurge>;
+
+export const SURGE_GROUP = 'ReplicaSurge.understudy.internal/v1alpha1';
+
+export const SyncRequest = CompositeRequest(
+  Scaler,
+  { 'Pod.v1': Pod, [SURGE_GROUP]: ReplicaSurge },
+  {
+    'PodDisruptionBudget.policy/v1': Budget,
+    'Deployment.apps/v1': Workload,
+    'StatefulSet.apps/v1': Workload,
+    'ReplicaSet.apps/v1': Workload,
+    'Pod.v1': Pod,
+    'PersistentVolumeClaim.v1': Claim,
+  },
+);
+export type SyncRequest = Static<typeof SyncRequest>;
 
 const condition = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
 

@@ -32,3 +32,10 @@ export function employerOf(pod: { metadata: DraftMeta }): OwnerReference | undef
 
 export const claimNamesOf = (spec: PodSpec | undefined) =>
   (spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+
+/** The API server evicts any other pod without asking its budget. */
+export const answersToBudget = (pod: Pod) => isLive(pod) && pod.status?.phase !== 'Pending';
+
+/** A drain leaves DaemonSet pods and mirror pods where they are. */
+export const isDrained = (pod: Pod) =>
+  answersToBudget(pod) && !['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? '');

@@ -1,9 +1,14 @@
 import type { LabelSelector, Requirement } from '../../schemas/kubernetes.js';
 
+type Labels = Record<string, string> | undefined;
+
 /** An empty selector matches everything, and an absent one nothing, as in policy/v1. */
-export function matches(selector: LabelSelector | null | undefined, labels: Record<string, string> = {}): boolean {
-  return !!selector && requirementsOf(selector).every((requirement) => meets(labels, requirement));
+export function matcher(selector: LabelSelector | null | undefined): (labels: Labels) => boolean {
+  const requirements = selector && requirementsOf(selector);
+  return (labels = {}) => !!requirements && requirements.every((requirement) => meets(labels, requirement));
 }
+
+export const matches = (selector: LabelSelector | null | undefined, labels: Labels) => matcher(selector)(labels);
 
 export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {
   const equalities = Object.entries(matchLabels).map(([key, value]): Requirement => ({

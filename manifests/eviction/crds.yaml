@@ -384,4 +384,7 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   description: The replicas to run during the surge.
+                applied:
+                  type: boolean
+                  description: True once the workload was seen raised. If it then goes back to the baseline, it is left there.
               description: The raise.

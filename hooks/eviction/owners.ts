@@ -1,0 +1,22 @@
+import type { Pod } from '../../schemas/kubernetes.js';
+import { employerOf } from '../kube/pods.js';
+
+export function replicaSetOf(pod: Pod) {
+  const employer = employerOf(pod);
+  return employer?.kind === 'ReplicaSet' && employer.apiVersion === 'apps/v1' ? employer : undefined;
+}
+
+/** A Deployment names each ReplicaSet after itself and the template's hash, so this takes no lookup. */
+export function deploymentOf(pod: Pod): string | undefined {
+  const hash = pod.metadata.labels?.['pod-template-hash'];
+  const name = replicaSetOf(pod)?.name;
+  return hash && name?.endsWith(`-${hash}`) ? name.slice(0, -hash.length - 1) : undefined;
+}
+
+/** `Kind/name` of the workload whose replicas count this pod. A bare pod is its own. */
+export function workloadOf(pod: Pod): string {
+  const deployment = deploymentOf(pod);
+  if (deployment) return `Deployment/${deployment}`;
+  const { kind, name } = employerOf(pod) ?? { kind: 'Pod', name: pod.metadata.name };
+  return `${kind}/${name}`;
+}
