@@ -1,5 +1,8 @@
 import type { TSchema } from 'typebox';
 
+/** How the installer tells our objects from another project's. */
+export const OURS = { 'app.kubernetes.io/part-of': 'understudy' };
+
 export interface Definition {
   group: string;
   version: string;
@@ -18,7 +21,7 @@ export function crd({ group, version, scope, names, description, spec, status, .
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${names.plural}.${group}`, annotations: extra.annotations },
+    metadata: { name: `${names.plural}.${group}`, labels: OURS, annotations: extra.annotations },
     spec: {
       group,
       scope,

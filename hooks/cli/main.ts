@@ -1,6 +1,59 @@
 #!/usr/bin/env node
+// The `understudy` command. Each subcommand is loaded only when it runs, so that the disk probe stays small.
 import { Command } from 'commander';
+import * as parse from './arguments.js';
+import { OPTIONAL } from './features.js';
+import { VERSION } from './package.js';
+import { report } from './terminal.js';
 
-const program = new Command('understudy');
-program.command('serve').action(async () => (await import('./serve.js')).serve({}));
-await program.parseAsync();
+const program = new Command('understudy')
+  .description('Keeps Kubernetes workloads available through node drains.')
+  .version(VERSION)
+  .option('--kubeconfig <file>', 'the kubeconfig file (default: $KUBECONFIG, then ~/.kube/config)')
+  .option('--context <name>', 'the kubeconfig context')
+  .option('-n, --namespace <name>', 'the namespace', parse.namespaceName)
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('(add --help for usage)')
+  // 1 is kept for `check` finding a blocked budget.
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2));
+
+const serve = program
+  .command('serve')
+  .description('serve the hooks and webhooks; settings come from the environment')
+  .action(async (): Promise<void> => (await import('./serve.js')).serve(serve.optsWithGlobals()));
+
+const install = program
+  .command('install')
+  .description('install or upgrade; an option that is left out stays as it was')
+  .option('--image <name>', 'the image, built from the Dockerfile', parse.imageName)
+  .option('--features <list>', `optional features: all, none, or some of ${OPTIONAL.join(',')}`, (text) =>
+    parse.featureList(text, OPTIONAL),
+  )
+  .option('--set <NAME=VALUE>', 'a setting of the service; may be repeated', parse.setting)
+  .option('--url <url>', 'call the hooks of a service outside the cluster', parse.httpsUrl)
+  .option('--admission-url <url>', "that service's webhooks (default: the same host, port 9443)", parse.httpsUrl)
+  .option('--secrets-dir <dir>', "write that service's certificate and tokens here")
+  .option('--metacontroller-namespace <name>', 'where Metacontroller runs (default: looked up)', parse.namespaceName)
+  .option('--replace-crds', "replace another project's CRDs, keeping their objects")
+  .option('--renew-certificate', 'issue a new certificate now')
+  .option('--dry-run', 'print the YAML, with fresh secrets, and contact no cluster')
+  .option('--no-wait', 'do not wait until it is ready')
+  .option('--timeout <time>', 'how long to wait', parse.seconds, 300)
+  .action(async (): Promise<void> => (await import('./install/install.js')).install(install.optsWithGlobals()));
+
+const uninstall = program
+  .command('uninstall')
+  .description('stop new surges, wait for running ones to end, then remove everything')
+  .option('--purge', 'also delete the namespace, and CRDs that still have objects')
+  .option('--timeout <time>', 'how long to wait', parse.seconds, 600)
+  .action(async (): Promise<void> => (await import('./install/uninstall.js')).uninstall(uninstall.optsWithGlobals()));
+
+// A reader such as `head` may stop early.
+process.stdout.on('error', () => process.exit());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  report(`understudy: ${(error as Error).message.split('\n')[0]}`);
+  process.exit(2);
+}

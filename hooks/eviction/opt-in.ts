@@ -8,7 +8,7 @@ import { NAMESPACES } from '../kube/resources.js';
 import { byName, named, objectsIn } from '../protocol/metacontroller.js';
 
 export const ENABLE = 'eviction-autoscaler.azure.com/enable';
-const GENERATED = 'understudy.internal/generated';
+export const GENERATED = 'understudy.internal/generated';
 const SCALER_GROUP = 'EvictionAutoScaler.eviction-autoscaler.azure.com/v1';
 
 export const NamedBudget = Type.Object({ metadata: NamespacedMeta });

@@ -16,7 +16,7 @@ export interface Call {
   headers?: Record<string, string>;
 }
 
-export type Transport = (call: Call) => Promise<{ status: number; body: unknown }>;
+export type Transport = (call: Call) => Promise<{ status: number; body: unknown; warning?: string }>;
 
 type Query = Record<string, string>;
 
@@ -39,7 +39,7 @@ const PATCH_TYPES = {
 };
 
 export class Kube {
-  constructor(private readonly transport: Transport) {}
+  constructor(readonly transport: Transport) {}
 
   /** The object, or undefined if there is none. */
   get<T>(address: Address): Promise<T | undefined> {

@@ -85,7 +85,8 @@ function transport(config: KubeConfig, timeoutMs: number): Transport {
       const response = await send(call, signal);
       const body = await text(response);
       const isJson = response.headers['content-type']?.includes('json');
-      return { status: response.statusCode ?? 0, body: isJson ? (JSON.parse(body) as unknown) : null };
+      const { statusCode: status = 0, headers } = response;
+      return { status, body: isJson ? (JSON.parse(body) as unknown) : null, warning: headers.warning };
     } catch (cause) {
       const why = signal.aborted ? `no answer in ${timeoutMs / 1000} s` : (cause as Error).message;
       throw new Error(`cannot reach the API server at ${server}: ${why}`, { cause });

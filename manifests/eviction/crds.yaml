@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: evictionautoscalers.eviction-autoscaler.azure.com
+  labels:
+    app.kubernetes.io/part-of: understudy
 spec:
   group: eviction-autoscaler.azure.com
   scope: Namespaced
@@ -341,6 +343,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: replicasurges.understudy.internal
+  labels:
+    app.kubernetes.io/part-of: understudy
 spec:
   group: understudy.internal
   scope: Namespaced

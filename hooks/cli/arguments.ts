@@ -1,0 +1,65 @@
+// Parsers for the command line's values.
+import { InvalidArgumentError } from 'commander';
+
+function check(isValid: boolean, expected: string): void {
+  if (!isValid) throw new InvalidArgumentError(`It must be ${expected}.`);
+}
+
+export function namespaceName(text: string): string {
+  check(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text), 'lowercase letters, digits and dashes');
+  return text;
+}
+
+export function imageName(text: string): string {
+  check(/^\S+$/.test(text), 'an image name, with no spaces');
+  return text;
+}
+
+export function httpsUrl(text: string): string {
+  check(
+    URL.canParse(text) && /^https:\/\/[^?#@]+$/i.test(text),
+    'an https URL with no query, such as https://host:8443',
+  );
+  return new URL(text).href;
+}
+
+/** `90`, `90s` or `5m`. */
+export function seconds(text: string): number {
+  const [, amount, unit = ''] = /^(\d{1,6})([smh]?)$/i.exec(text.trim()) ?? [];
+  check(!!amount, 'a time such as 90s or 5m');
+  return Number(amount) * ({ m: 60, h: 3600 }[unit.toLowerCase()] ?? 1);
+}
+
+export function featureList(text: string, known: string[]): string[] {
+  const names = text
+    .toLowerCase()
+    .split(/[,\s]+/)
+    .filter(Boolean);
+  check(
+    names.every((name) => [...known, 'eviction', 'all', 'none'].includes(name)),
+    `all, none, or some of ${known.join(', ')}`,
+  );
+  return known.filter((name) => names.includes(name) || names.includes('all'));
+}
+
+/** The settings that an installation may choose. The Deployment fixes the others. */
+const SETTABLE = [
+  'ENABLED_BY_DEFAULT',
+  'ACTIONED_NAMESPACES',
+  'NODE_HOLD_SECONDS',
+  'LOG_LEVEL',
+  'PROMETHEUS_URL',
+  'PROBE_IMAGE',
+];
+
+export function setting(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name = '', value = ''] = /^\s*(\w+)\s*=(.*)$/s.exec(text) ?? [];
+  check(SETTABLE.includes(name.toUpperCase()), `NAME=VALUE, with one of ${SETTABLE.join(', ')}`);
+  return { ...earlier, [name.toUpperCase()]: value };
+}
+
+export function outputFormat(text: string): 'json' | 'table' {
+  const format = text.toLowerCase();
+  check(format === 'json' || format === 'table', 'json or table');
+  return format as 'json' | 'table';
+}

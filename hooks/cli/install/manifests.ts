@@ -1,0 +1,55 @@
+// Reads manifests/, folder by folder, as each kustomization lists it.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { OURS } from '../../../schemas/crd.js';
+import type { Meta } from '../../../schemas/kubernetes.js';
+import type { Address } from '../../kube/client.js';
+import { fromYaml } from '../../kube/yaml.js';
+import { ROOT } from '../package.js';
+
+/** The namespace that the files are written for. */
+export const HOME = 'understudy';
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: Meta;
+  [field: string]: unknown;
+}
+
+export function loadManifests(folders: string[], namespace: string): Manifest[] {
+  const manifests = folders.flatMap((folder) => {
+    const read = (file: string) => fromYaml(readFileSync(join(ROOT, 'manifests', folder, file), 'utf8'));
+    const [{ resources }] = read('kustomization.yaml') as [{ resources: string[] }];
+    return resources.flatMap(read) as Manifest[];
+  });
+  for (const manifest of manifests) {
+    if (manifest.kind === 'Namespace') manifest.metadata.name = namespace;
+    manifest.metadata.labels = { ...manifest.metadata.labels, ...OURS };
+  }
+  // Besides `namespace` fields, a webhook names our namespace where it leaves our own pods out.
+  return edit(manifests, (key, value) => {
+    if (key === 'namespace' && value === HOME) return namespace;
+    const test = value as { key?: string; values?: string[] } | null;
+    if (test?.key !== 'kubernetes.io/metadata.name') return value;
+    return { ...test, values: test.values?.map((name) => (name === HOME ? namespace : name)) };
+  });
+}
+
+/** A deep copy in which every value has passed through `change`, innermost first. */
+export const edit = <T>(tree: T, change: (key: string, value: unknown) => unknown) =>
+  JSON.parse(JSON.stringify(tree), change) as T;
+
+export function addressOf({ apiVersion, kind, metadata: { namespace, name } }: Manifest): Address {
+  return { apiVersion, resource: `${kind.toLowerCase().replace(/y$/, 'ie')}s`, namespace, name };
+}
+
+export const titleOf = ({ kind, metadata }: Manifest) => `${kind.toLowerCase()}/${metadata.name}`;
+
+export const isOurs = ({ metadata }: Manifest) =>
+  Object.entries(OURS).every(([label, value]) => metadata.labels?.[label] === value);
+
+export const isCrd = ({ kind }: Manifest) => kind === 'CustomResourceDefinition';
+
+/** A controller or a webhook: something that makes the cluster call us. */
+export const isCaller = ({ kind }: Manifest) => /(Controller|WebhookConfiguration)$/.test(kind);

@@ -1,0 +1,25 @@
+// Text from the cluster passes through here, so that it cannot move the cursor or recolour the terminal.
+
+export const printable = (text: string) =>
+  text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+export const print = (line = '') => void process.stdout.write(`${printable(line)}\n`);
+
+/** Progress and errors go to standard error, so that standard output can be piped. */
+export const report = (line: string) => void process.stderr.write(`${printable(line)}\n`);
+
+export function printTable(rows: string[][]): void {
+  const cells = rows.map((row) => row.map(printable));
+  const width = (column: number) => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  const widths = cells[0]?.map((_cell, column) => width(column) + 3) ?? [];
+  for (const row of cells)
+    print(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('')
+        .trimEnd(),
+    );
+}
