@@ -1,0 +1,91 @@
+// Child processes that log to files, and that never outlive the test.
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const ROOT = join(import.meta.dirname, '../..');
+export const BIN = join(ROOT, 'dist/hooks/cli/main.js');
+
+const running = new Set();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+// A signal would end the process with no exit event. tap sends SIGALRM when a test has run out of time.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGALRM']) {
+  process.on(signal, () => setImmediate(() => process.exit(process.exitCode ?? 128 + constants.signals[signal])));
+}
+
+/** tap instruments every Node child through NODE_OPTIONS, which would slow the service down. */
+const environment = (env) => ({ ...process.env, NODE_OPTIONS: '', ...env });
+
+function track(child) {
+  running.add(child);
+  return child.once('exit', () => running.delete(child));
+}
+
+export function start(logPath, command, args, env = {}) {
+  const log = openSync(logPath, 'a');
+  // In a group of its own, so that Ctrl-C reaches only us, and we stop things in order.
+  const child = track(
+    spawn(command, args, { stdio: ['ignore', log, log], env: environment(env), cwd: ROOT, detached: true }),
+  );
+  closeSync(log);
+  const exited = once(child, 'exit').catch((error) => [error.message]);
+  let hasExited = false;
+  exited.then(() => (hasExited = true));
+  const handle = {
+    pid: child.pid,
+    log: () => readFileSync(logPath, 'utf8'),
+    /** Gives the exit code. */
+    async stop(signal = 'SIGKILL') {
+      child.kill(signal);
+      return (await exited)[0];
+    },
+    /** Waits for `check`, but gives up at once, with the log's end, if the process has died. */
+    async until(what, check) {
+      const result = await until(what, () => hasExited || check(), 120);
+      if (hasExited) throw new Error(`${command} exited:\n${handle.log().slice(-2000)}`);
+      return result;
+    },
+  };
+  return handle;
+}
+
+/** Runs a command to its end. A failure is a result, not an exception. */
+export function run(command, args, { input = '', env = {}, ...options } = {}) {
+  return new Promise((resolve) => {
+    const settings = { cwd: ROOT, env: environment(env), maxBuffer: 2 ** 28, ...options };
+    const child = execFile(command, args, settings, (error, stdout, stderr) =>
+      resolve({ code: error ? (error.code ?? 1) : 0, stdout, stderr }),
+    );
+    track(child)
+      .stdin.on('error', () => {})
+      .end(input);
+  });
+}
+
+/** Polls until `check` gives something truthy, and gives that. Errors count as "not yet". */
+export async function until(what, check, seconds = 60) {
+  const deadline = Date.now() + seconds * 1000;
+  for (let failure = ''; ; await sleep(100)) {
+    try {
+      const result = await check();
+      if (result) return result;
+    } catch (error) {
+      failure = `: ${error.message}`;
+    }
+    if (Date.now() > deadline) throw new Error(`timed out waiting for ${what}${failure}`);
+  }
+}
+
+/** From below the ephemeral range, so that no outgoing connection takes the port before its server does. */
+export async function freePort() {
+  for (;;) {
+    const port = 20_000 + Math.floor(Math.random() * 12_000);
+    const server = createServer().listen(port, '127.0.0.1');
+    if (await once(server, 'listening').catch(() => false))
+      return new Promise((resolve) => server.close(() => resolve(port)));
+  }
+}

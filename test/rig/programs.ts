@@ -1,0 +1,93 @@
+// Finds the control plane's programs: on PATH, else from conda-forge, else from their makers' releases.
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+
+const run = promisify(execFile);
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'understudy');
+const platform = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+
+function kubernetes(conda) {
+  return (name) => {
+    const url = `https://dl.k8s.io/release/v1.34.3/bin/${platform.replace('-', '/')}/${name}`;
+    return { conda: `${conda}=1.34`, url, checksums: `${url}.sha256` };
+  };
+}
+
+function github(conda, repository, tag, folder, checksums) {
+  const release = `https://github.com/${repository}/releases/download/${tag}`;
+  return (name) => ({
+    conda,
+    url: `${release}/${folder}.tar.gz`,
+    checksums: `${release}/${checksums}`,
+    member: `${folder}/${name}`,
+  });
+}
+
+const prometheus = (conda) =>
+  github(conda, 'prometheus/prometheus', 'v2.53.0', `prometheus-2.53.0.${platform}`, 'sha256sums.txt');
+
+const SOURCES = {
+  etcd: github('etcd', 'etcd-io/etcd', 'v3.5.21', `etcd-v3.5.21-${platform}`, 'SHA256SUMS'),
+  'kube-apiserver': kubernetes('kubernetes-server'),
+  'kube-controller-manager': kubernetes('kubernetes-server'),
+  'kube-scheduler': kubernetes('kubernetes-server'),
+  kubectl: kubernetes('kubernetes-client'),
+  prometheus: prometheus('prometheus'),
+  // conda-forge's Prometheus leaves it out.
+  promtool: prometheus(undefined),
+};
+
+export const onPath = (name) =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((directory) => join(directory, name))
+    .find((path) => existsSync(path));
+
+/** The path of a program, which is installed first if need be. */
+export async function program(name) {
+  const source = SOURCES[name](name);
+  const prefix = join(CACHE, source.conda?.replace('=', '-') ?? name);
+  const path = join(prefix, 'bin', name);
+  const found = onPath(name) ?? (existsSync(path) ? path : undefined);
+  if (found) return found;
+
+  console.error(`# installing ${name} into ${prefix}`);
+  const failures = [];
+  for (const attempt of [() => fromConda(source.conda, prefix), () => fromRelease(source, path)]) {
+    await attempt().catch((error) => failures.push(error.message));
+    if (existsSync(path)) return path;
+  }
+  throw new Error(`${name} is not on PATH, and could not be installed:\n- ${failures.join('\n- ')}`);
+}
+
+async function fromConda(spec, prefix) {
+  if (!spec) throw new Error('conda-forge does not have it');
+  const tool = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
+  if (!tool) throw new Error('neither micromamba nor conda is on PATH');
+  rmSync(prefix, { recursive: true, force: true });
+  await run(tool, ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge', spec]);
+}
+
+export async function fromRelease({ url, checksums, member }, path) {
+  async function download(address) {
+    const response = await fetch(address).catch((error) => ({ statusText: error.cause?.message ?? error.message }));
+    if (!response.ok) throw new Error(`cannot download ${address}: ${response.statusText}`);
+    return Buffer.from(await response.arrayBuffer());
+  }
+  const lines = (await download(checksums)).toString().trim().split('\n');
+  const line = lines.length === 1 ? lines[0] : lines.find((entry) => entry.endsWith(url.split('/').at(-1)));
+  const content = await download(url);
+  if (!line?.startsWith(createHash('sha256').update(content).digest('hex')))
+    throw new Error(`${url} fails its checksum`);
+
+  mkdirSync(dirname(path), { recursive: true });
+  const scratch = mkdtempSync(`${path}-`);
+  writeFileSync(join(scratch, 'download'), content, { mode: 0o755 });
+  if (member) await run('tar', ['-xzf', 'download', member], { cwd: scratch });
+  renameSync(join(scratch, member ?? 'download'), path);
+  rmSync(scratch, { recursive: true });
+}

@@ -1,0 +1,55 @@
+// Installs Understudy through its own command line, and runs the built service under its own RBAC.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { waitUntilReady } from '../../hooks/cli/install/ready.js';
+import { BIN, freePort, start } from './processes.js';
+
+export async function installUnderstudy({ directory, plane, understudy }, features, env) {
+  const [PORT, TLS_PORT, ADMISSION_PORT] = [await freePort(), await freePort(), await freePort()];
+  const secretsDir = join(directory, 'secrets');
+  const url = `https://127.0.0.1:${TLS_PORT}`;
+  const installed = await understudy(
+    'install',
+    `--url=${url}`,
+    `--admission-url=https://127.0.0.1:${ADMISSION_PORT}`,
+    `--features=${features.join(',') || 'none'}`,
+    `--secrets-dir=${secretsDir}`,
+    '--no-wait',
+  );
+  if (installed.code !== 0) throw new Error(installed.stderr);
+
+  const account = { apiVersion: 'v1', resource: 'serviceaccounts', namespace: 'understudy', name: 'understudy' };
+  const { status } = await plane.kube.create(
+    { ...account, subresource: 'token' },
+    { spec: { expirationSeconds: 7 * 86_400 } },
+  );
+  const tokens = parseEnv(readFileSync(join(secretsDir, 'tokens.env'), 'utf8'));
+  const KUBECONFIG = plane.kubeconfig('understudy', status.token);
+  const settings = {
+    PORT,
+    TLS_PORT,
+    ADMISSION_PORT,
+    TLS_DIR: secretsDir,
+    PROBE_IMAGE: 'understudy:test',
+    KUBECONFIG,
+    ...tokens,
+    ...env,
+  };
+
+  const service = {
+    settings,
+    url: `http://127.0.0.1:${PORT}`,
+    process: undefined,
+    async start() {
+      service.process = start(join(directory, 'understudy.log'), process.execPath, [BIN, 'serve'], settings);
+      await service.process.until('the service', async () => (await fetch(`${service.url}/readyz`)).ok);
+    },
+    stop: (signal) => service.process?.stop(signal),
+    logs: () => service.process.log(),
+    metrics: async () => (await fetch(`${service.url}/metrics`)).text(),
+    untilReady: () =>
+      waitUntilReady(plane.kube, { namespace: 'understudy', url }, { deadline: Date.now() + 120_000, report() {} }),
+  };
+  return service;
+}

@@ -1,0 +1,100 @@
+// One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
+import { isLive, isReady, STAND_IN_LABEL } from '../../hooks/kube/pods.js';
+import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../hooks/kube/resources.js';
+import { SCALERS } from '../../schemas/eviction.js';
+import { until } from '../rig/cluster.js';
+import * as objects from './objects.js';
+
+export const TARGET = { targetKind: 'Deployment', targetName: 'web' };
+
+export const isStandIn = (pod) => !!pod.metadata.labels?.[STAND_IN_LABEL];
+
+/**
+ * The pods start on `nodes` nodes, and `spares` empty ones are added afterwards. `workload`, `budget` and `scaler` are
+ * specs; `scaler: null` leaves it out. `before` are more objects, and `others` more workloads, by name.
+ */
+export async function setScene(cluster, namespace, options = {}) {
+  const { kind = 'Deployment', nodes = 1, spares = 1, before = [], others = {}, budget, scaler = {} } = options;
+  const { kube } = cluster;
+  await cluster.addNamespace(namespace, options.namespace);
+  let nodeCount = 0;
+  const addNode = () => cluster.addNode(`${namespace}-${++nodeCount}`, { pool: namespace });
+  while (nodeCount < nodes) await addNode();
+
+  const workloads = Object.entries({ web: options.workload ?? {}, ...others }).map(([name, spec]) =>
+    objects.workload(kind, namespace, name, { ...spec, pod: { nodeSelector: { pool: namespace }, ...spec.pod } }),
+  );
+  const size = workloads.reduce((sum, { spec }) => sum + spec.replicas, 0);
+  const address = { ...(kind === 'StatefulSet' ? STATEFUL_SETS : DEPLOYMENTS), namespace, name: 'web' };
+  const seen = { leastReady: Infinity, mostPods: 0, replicas: [], standIns: new Map() };
+  let watcher;
+  const pods = () => [...(watcher?.objects.values() ?? [])].filter(isLive);
+  watcher = await cluster.watch({ ...PODS, namespace }, (pod) => {
+    seen.leastReady = Math.min(seen.leastReady, pods().filter(isReady).length);
+    seen.mostPods = Math.max(seen.mostPods, pods().length);
+    if (pod && isStandIn(pod)) seen.standIns.set(pod.metadata.uid, pod);
+  });
+  await cluster.watch({ ...address, name: undefined }, (object) => {
+    const replicas = object?.metadata.name === 'web' ? object.spec.replicas : undefined;
+    if (replicas !== undefined && replicas !== seen.replicas.at(-1)) seen.replicas.push(replicas);
+  });
+
+  const scene = {
+    namespace,
+    seen,
+    pods,
+    addNode,
+    address,
+    manifest: workloads[0],
+    node: `${namespace}-1`,
+    own: () => pods().filter((pod) => !isStandIn(pod)),
+    standIns: () => pods().filter(isStandIn),
+    workload: () => kube.get(address),
+    scaler: () => kube.get({ ...SCALERS, namespace, name: 'web' }),
+    kubectl: (...args) => cluster.kubectl('-n', namespace, ...args),
+    drain: (node = scene.node, ...flags) => cluster.kubectl('drain', node, '--timeout=90s', ...flags),
+
+    /** One attempt. Gives the HTTP status. */
+    async evict(pod = scene.own()[0], apiVersion = 'policy/v1') {
+      const { name } = pod.metadata;
+      const body = { apiVersion, kind: 'Eviction', metadata: { namespace, name } };
+      return kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).then(
+        () => 201,
+        (error) => error.status,
+      );
+    },
+
+    /** A failure says what the EvictionAutoScaler and the pods looked like. */
+    until: (what, check, seconds) =>
+      until(`${what} in ${namespace}`, check, seconds).catch(async (error) => {
+        const state = pods().map((pod) => `${pod.metadata.name} on ${pod.spec.nodeName}: Ready ${isReady(pod)}`);
+        throw new Error([error.message, ...state, JSON.stringify((await scene.scaler())?.status)].join('\n'));
+      }),
+
+    untilReason: (reason) =>
+      scene.until(reason, async () =>
+        (await scene.scaler()).status.conditions.find((found) => found.type === 'Ready' && found.reason === reason),
+      ),
+
+    untilStandIn: (count = 1) =>
+      scene.until('a Ready stand-in', () => scene.standIns().filter(isReady).length === count),
+
+    /** Only the workloads' own pods are left, all of them Ready. */
+    untilWhole: (count = size, seconds = 60) =>
+      scene.until(
+        `${count} Ready pods and no others`,
+        () => pods().length === count && scene.own().filter(isReady).length === count,
+        seconds,
+      ),
+  };
+
+  await cluster.apply(...before, ...workloads, objects.budget(namespace, 'web', budget));
+  await scene.untilWhole();
+  if (scaler) {
+    await cluster.apply(objects.scaler(namespace, 'web', scaler));
+    await scene.until('a status', async () => (await scene.scaler()).status);
+  }
+  while (nodeCount < nodes + spares) await addNode();
+  Object.assign(seen, { leastReady: size, mostPods: size });
+  return scene;
+}
