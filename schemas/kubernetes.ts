@@ -73,6 +73,8 @@ export const Pod = Type.Object({
 });
 export type Pod = Static<typeof Pod>;
 
+const Share = Type.Optional(IntOrString({ pattern: '^[0-9]+%$', minimum: 0 }));
+
 /** A Deployment, a StatefulSet or a ReplicaSet. */
 export const Workload = Type.Object({
   ...KubeObject.properties,
@@ -83,9 +85,7 @@ export const Workload = Type.Object({
     strategy: Type.Optional(
       Type.Object({
         type: Text(),
-        rollingUpdate: Type.Optional(
-          Type.Object({ maxSurge: Type.Optional(IntOrString({ pattern: '^[0-9]+%$', minimum: 0 })) }),
-        ),
+        rollingUpdate: Type.Optional(Type.Object({ maxSurge: Share })),
       }),
     ),
     template: Type.Optional(Type.Object({ metadata: Type.Optional(DraftMeta), spec: Type.Optional(PodSpec) })),
@@ -94,12 +94,17 @@ export const Workload = Type.Object({
 });
 export type Workload = Static<typeof Workload>;
 
-const Share = Type.Optional(IntOrString({ pattern: '^[0-9]+%$', minimum: 0 }));
-
 export const Budget = Type.Object({
   ...KubeObject.properties,
-  spec: Type.Optional(Type.Object({ selector: OrNull(LabelSelector), minAvailable: Share, maxUnavailable: Share })),
-  status: Type.Optional(Type.Object({ desiredHealthy: Count(), disruptionsAllowed: Count() })),
+  spec: Type.Optional(
+    Type.Object({
+      selector: OrNull(LabelSelector),
+      minAvailable: Share,
+      maxUnavailable: Share,
+      unhealthyPodEvictionPolicy: Text(),
+    }),
+  ),
+  status: Type.Optional(Type.Object({ currentHealthy: Count(), desiredHealthy: Count(), disruptionsAllowed: Count() })),
 });
 export type Budget = Static<typeof Budget>;
 

@@ -48,6 +48,24 @@ const uninstall = program
   .option('--timeout <time>', 'how long to wait', parse.seconds, 600)
   .action(async (): Promise<void> => (await import('./install/uninstall.js')).uninstall(uninstall.optsWithGlobals()));
 
+const check = program
+  .command('check')
+  .description(
+    'list the budgets that would block a drain, and whether each would be opened; exits 1 if any stays blocked',
+  )
+  .argument('[node]', 'the node to drain (default: each node)')
+  .option('-o, --output <format>', 'table or json', parse.outputFormat)
+  .action(async (node?: string): Promise<void> => (await import('./check.js')).check(node, check.optsWithGlobals()));
+
+const explain = program
+  .command('explain')
+  .description('say what the sync hook decides for an EvictionAutoScaler now, and why')
+  .argument('<name>', 'the EvictionAutoScaler')
+  .option('--request', 'print the sync request for curl, with the values of variables redacted')
+  .action(async (name: string): Promise<void> =>
+    (await import('./explain.js')).explain(name, explain.optsWithGlobals()),
+  );
+
 // A reader such as `head` may stop early.
 process.stdout.on('error', () => process.exit());
 

@@ -23,3 +23,8 @@ export function printTable(rows: string[][]): void {
         .trimEnd(),
     );
 }
+
+/** JSON escapes most control characters itself. The rest become escapes that mean the same. */
+export function printJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): void {
+  process.stdout.write(`${JSON.stringify(value, replacer, 2).split('\n').map(printable).join('\n')}\n`);
+}

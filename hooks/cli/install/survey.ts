@@ -1,6 +1,7 @@
 // What the cluster already has.
+import { REPLICA_SURGES } from '../../../schemas/eviction.js';
 import type { KubeObject } from '../../../schemas/kubernetes.js';
-import type { Address, Kube } from '../../kube/client.js';
+import { type Address, hasStatus, type Kube, unlessMissing } from '../../kube/client.js';
 import { DEPLOYMENTS, STATEFUL_SETS } from '../../kube/resources.js';
 import { HOME } from './manifests.js';
 import { CHOICES, type Choices } from './render.js';
@@ -10,11 +11,26 @@ interface Running extends KubeObject {
 }
 
 const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' };
+const CONTROLLER = {
+  apiVersion: 'metacontroller.k8s.io/v1alpha1',
+  resource: 'compositecontrollers',
+  name: 'understudy-eviction',
+};
 const BINDING: Address = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   resource: 'clusterrolebindings',
   name: 'understudy-eviction',
 };
+
+/** Someone who may only view namespaces cannot read the controller, and is answered by the API group that we add. */
+export async function isInstalled(kube: Kube): Promise<boolean> {
+  try {
+    return !!(await kube.get(CONTROLLER));
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return !!(await unlessMissing(kube.call({ method: 'GET', path: `/apis/${REPLICA_SURGES.apiVersion}` })));
+  }
+}
 
 /** There is one installation in a cluster, since its controllers and webhooks are cluster-wide. */
 export async function findNamespace(kube: Kube, asked: string | undefined): Promise<string> {

@@ -1,5 +1,5 @@
 // How many replicas the target gets on top of its baseline.
-import { REPLICA_SURGES, type Scaler } from '../../../schemas/eviction.js';
+import { type Raise, REPLICA_SURGES, type Scaler } from '../../../schemas/eviction.js';
 import { isReady } from '../../kube/pods.js';
 import { desiredHealthy, isRelative } from '../budget.js';
 import { workloadOf } from '../owners.js';
@@ -9,14 +9,14 @@ import type { Mode } from '../surge/mode.js';
 import { bornAt } from '../surge/obstacles.js';
 import { type Problem, problem } from '../surge/problems.js';
 import { type Situation, type Target, waitingSince } from '../surge/situation.js';
-import { isRaised, replicasOf, surgeName } from './stamp.js';
+import { isRaised, replicasOf, surgeName, wasReset } from './stamp.js';
 
 /** A raise never shrinks until the cooldown has ended, because scaling down does not ask the budget. */
 export function holdRaise(situation: Situation, mode: Mode): number {
   const { budget, target, now, cooldownEnd, isBlind } = situation;
   if (!budget || !target) return 0;
   const { raise, baseline, workload } = target;
-  const asked = raise?.baseline === baseline ? raise.replicas - baseline : 0;
+  const asked = raise?.baseline === baseline && !wasReset(workload, raise) ? raise.replicas - baseline : 0;
   // With no ReplicaSurge of ours, a raised target is on its way down. A pod that is displaced meanwhile stops that.
   const standing = situation.displaced.length > 0 ? replicasOf(workload) - baseline : 0;
   const extra = Math.max(asked, standing);
@@ -75,11 +75,26 @@ function leansOnExtraOrdinal(situation: Situation, target: Target): boolean {
 
 const podsOf = ({ pods }: Situation, target: Target) => pods.filter((pod) => workloadOf(pod) === target.key);
 
-export function replicaSurge(scaler: Scaler, { kind, workload, baseline }: Target, extra: number) {
-  return {
-    apiVersion: REPLICA_SURGES.apiVersion,
-    kind: 'ReplicaSurge',
-    metadata: { name: surgeName(kind, workload.metadata.name), namespace: scaler.metadata.namespace },
-    spec: { baseline, replicas: baseline + extra, applied: isRaised(workload) },
-  };
+export function replicaSurge({ scaler, target }: Situation, extra: number) {
+  if (!target || extra === 0) return undefined;
+  const { baseline, workload } = target;
+  return child(scaler, target, { baseline, replicas: baseline + extra, applied: isRaised(workload) });
 }
+
+/**
+ * When another writer last put the replicas back. A stale sync can overwrite the status, so the ReplicaSurge that shows
+ * the reset stays, doing nothing, until the status has been seen to hold it.
+ */
+export function findReset({ scaler, target, now }: Situation) {
+  const noted = Date.parse(scaler.status?.lastResetTime ?? '');
+  if (!target?.raise || !wasReset(target.workload, target.raise) || noted >= (target.raisedAt || 0))
+    return { at: noted };
+  return { at: now, evidence: child(scaler, target, target.raise) };
+}
+
+const child = (scaler: Scaler, { kind, workload }: Target, spec: Raise) => ({
+  apiVersion: REPLICA_SURGES.apiVersion,
+  kind: 'ReplicaSurge',
+  metadata: { name: surgeName(kind, workload.metadata.name), namespace: scaler.metadata.namespace },
+  spec,
+});
