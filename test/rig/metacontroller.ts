@@ -5,7 +5,8 @@ import { onPath } from './programs.js';
 
 const binary = process.env.METACONTROLLER_BIN || onPath('metacontroller');
 
-export const WHICH = binary ? 'the real Metacontroller' : 'a test double of Metacontroller';
+export const IS_REAL = !!binary;
+export const WHICH = IS_REAL ? 'the real Metacontroller' : 'a test double of Metacontroller';
 
 /** Just enough of its three CRDs for it to start. */
 export const METACONTROLLER_CRDS = ['CompositeController', 'DecoratorController', 'ControllerRevision'].map((kind) => {

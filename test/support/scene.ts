@@ -1,6 +1,7 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
+import { addressOf } from '../../hooks/cli/install/manifests.js';
 import { isLive, isReady, STAND_IN_LABEL } from '../../hooks/kube/pods.js';
-import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../hooks/kube/resources.js';
+import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { until } from '../rig/cluster.js';
 import * as objects from './objects.js';
@@ -25,7 +26,7 @@ export async function setScene(cluster, namespace, options = {}) {
     objects.workload(kind, namespace, name, { ...spec, pod: { nodeSelector: { pool: namespace }, ...spec.pod } }),
   );
   const size = workloads.reduce((sum, { spec }) => sum + spec.replicas, 0);
-  const address = { ...(kind === 'StatefulSet' ? STATEFUL_SETS : DEPLOYMENTS), namespace, name: 'web' };
+  const address = addressOf(workloads[0]);
   const seen = { leastReady: Infinity, mostPods: 0, replicas: [], standIns: new Map() };
   let watcher;
   const pods = () => [...(watcher?.objects.values() ?? [])].filter(isLive);

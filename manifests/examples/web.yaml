@@ -1,0 +1,34 @@
+# One replica under a budget that blocks every drain, and the EvictionAutoScaler that opens it.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app: web }
+  template:
+    metadata:
+      labels: { app: web }
+    spec:
+      containers:
+        - name: web
+          image: registry.k8s.io/pause:3.10
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: web
+spec:
+  minAvailable: 1
+  selector:
+    matchLabels: { app: web }
+---
+apiVersion: eviction-autoscaler.azure.com/v1
+kind: EvictionAutoScaler
+metadata:
+  name: web # the name of the budget
+spec:
+  # Leave these two out to use stand-ins, which write nothing to the Deployment.
+  targetKind: deployment
+  targetName: web

@@ -1,0 +1,114 @@
+// Surges that nobody wrote YAML for: namespaces that opt in, and nodes that are about to be drained.
+import t from 'tap';
+import { DRAINING_SINCE } from '../../hooks/eviction/attempts/nodes.js';
+import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
+import { SCALERS } from '../../schemas/eviction.js';
+import { startCluster, until } from '../rig/cluster.js';
+import * as objects from '../support/objects.js';
+import { setScene, TARGET } from '../support/scene.js';
+
+const cluster = await startCluster({
+  env: { ACTIONED_NAMESPACES: 'other, Listed', NODE_HOLD_SECONDS: '20' },
+  metacontroller: { applyStrategy: process.env.APPLY_STRATEGY },
+});
+t.teardown(cluster.stop);
+t.jobs = 10;
+
+const ENABLE = 'eviction-autoscaler.azure.com/enable';
+const optedIn = { scaler: null, namespace: { annotations: { [ENABLE]: ' True ' } } };
+const annotate = (scene, value) => scene.kubectl('annotate', '--overwrite', 'pdb', 'web', `${ENABLE}=${value}`);
+
+t.test('a namespace that opts in drains with no YAML, and opting out removes the scaler', async (t) => {
+  const scene = await setScene(cluster, 'annotated', optedIn);
+  await scene.untilReason('Idle');
+  t.match(await scene.drain(), { code: 0 });
+  await scene.untilWhole();
+  t.equal(scene.seen.leastReady, 1);
+  t.same(scene.seen.replicas, [1]);
+  await cluster.kube.patch(
+    { ...NAMESPACES, name: scene.namespace },
+    { metadata: { annotations: { [ENABLE]: 'false' } } },
+  );
+  await t.resolves(scene.until('the scaler to go', async () => !(await scene.scaler())));
+});
+
+t.test('a budget opts out of a listed namespace', async (t) => {
+  const scene = await setScene(cluster, 'listed', { scaler: null });
+  await scene.untilReason('Idle');
+  await annotate(scene, 'false');
+  await t.resolves(scene.until('the scaler to go', async () => !(await scene.scaler())));
+});
+
+t.test('a budget opts in by itself, and its records survive a change to it', async (t) => {
+  const scene = await setScene(cluster, 'single', { scaler: null });
+  t.equal(await scene.scaler(), undefined);
+  await annotate(scene, 'true');
+  await scene.untilReason('Idle');
+  await scene.evict();
+  const { metadata, spec } = await scene.scaler();
+  await annotate(scene, 'TRUE');
+  await scene.untilStandIn();
+  t.match(await scene.scaler(), { metadata: { uid: metadata.uid }, spec });
+  t.equal(Object.keys(spec.evictions).length, 1);
+});
+
+t.test('D4: a namespace-wide opt-in skips a budget that may mean "never", until the budget asks', async (t) => {
+  const scene = await setScene(cluster, 'd4', { ...optedIn, budget: { maxUnavailable: 0 } });
+  t.match((await scene.untilReason('BudgetForbidsEviction')).message, ENABLE);
+  t.equal(await scene.evict(), 429);
+  await scene.until('the attempt to be seen', async () => (await scene.scaler()).status.displacedPods);
+  t.equal(scene.seen.mostPods, 1);
+  await annotate(scene, 'true');
+  t.match(await scene.drain(), { code: 0 });
+});
+
+t.test('a scaler that was written by hand is left alone', async (t) => {
+  const scene = await setScene(cluster, 'by-hand', { scaler: TARGET });
+  const before = await scene.scaler();
+  await annotate(scene, 'true');
+  await cluster.apply({
+    ...objects.budget('by-hand', 'later'),
+    metadata: { namespace: 'by-hand', name: 'later', annotations: { [ENABLE]: 'true' } },
+  });
+  await until('a later budget to be served', () =>
+    cluster.kube.get({ ...SCALERS, namespace: 'by-hand', name: 'later' }),
+  );
+  await annotate(scene, 'false');
+  await scene.evict();
+  await scene.untilWhole(2);
+  const { metadata, spec } = await scene.scaler();
+  t.same(
+    [metadata.uid, metadata.ownerReferences, metadata.labels, spec.surgeMode],
+    [before.metadata.uid, undefined, undefined, undefined],
+  );
+});
+
+for (const [index, key] of ['karpenter.sh/disrupted', 'ToBeDeletedByClusterAutoscaler'].entries()) {
+  t.test(`D15: the taint ${key} surges with no cordon, so the first eviction succeeds`, async (t) => {
+    const scene = await setScene(cluster, `d15-${index}`);
+    await cluster.kubectl('taint', 'node', scene.node, `${key}:NoSchedule`);
+    await scene.untilStandIn();
+    await scene.until(
+      'the budget',
+      async () => (await scene.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.disruptionsAllowed}')).stdout === '1',
+    );
+    t.equal(await scene.evict(), 201);
+    await scene.untilWhole();
+    t.equal(scene.seen.leastReady, 1);
+  });
+}
+
+t.test('a node that stays cordoned holds its surge past the cooldown, but not for ever', async (t) => {
+  const scene = await setScene(cluster, 'cordoned', { scaler: { cooldownSeconds: 6 } });
+  const since = async () =>
+    (await cluster.kube.get({ ...NODES, name: scene.node })).metadata.annotations[DRAINING_SINCE];
+  await cluster.kubectl('cordon', scene.node);
+  await scene.untilStandIn();
+  await scene.untilWhole(1, 90);
+  const [attempt] = Object.values((await scene.scaler()).spec.evictions);
+  t.ok(Date.parse(attempt.evictionTime) - Date.parse(attempt.firstEvictionTime) > 6000, 'the attempt was renewed');
+
+  t.ok(await since());
+  await cluster.kubectl('uncordon', scene.node);
+  await t.resolves(scene.until('the annotation to go', async () => !(await since())));
+});

@@ -1,0 +1,84 @@
+// One part is down at a time, so these run in order.
+import t from 'tap';
+import { startCluster } from '../rig/cluster.js';
+import { setScene, TARGET } from '../support/scene.js';
+
+const cluster = await startCluster();
+t.teardown(cluster.stop);
+
+const [open, blocked, raised, standing, deaf, unapplied] = await Promise.all([
+  setScene(cluster, 'open', { workload: { replicas: 4 } }),
+  setScene(cluster, 'blocked'),
+  setScene(cluster, 'raised', { scaler: { ...TARGET, cooldownSeconds: 8 } }),
+  setScene(cluster, 'standing', { scaler: { cooldownSeconds: 8 } }),
+  setScene(cluster, 'deaf'),
+  setScene(cluster, 'unapplied', { scaler: TARGET }),
+]);
+
+/** Points a webhook at a path that the service refuses, and gives the function that mends it. */
+async function breakWebhook(resource, name) {
+  const address = { apiVersion: 'admissionregistration.k8s.io/v1', resource, name };
+  const { webhooks } = await cluster.kube.get(address);
+  const clientConfig = {
+    ...webhooks[0].clientConfig,
+    url: webhooks[0].clientConfig.url.replace(/admit\/\w+/, 'admit/wrong'),
+  };
+  await cluster.kube.patch(address, { webhooks: [{ ...webhooks[0], clientConfig }] });
+  return () => cluster.kube.patch(address, { webhooks });
+}
+
+t.test('D7: with the service frozen, then dead, evictions go on as if it were not installed', async (t) => {
+  process.kill(cluster.service.process.pid, 'SIGSTOP');
+  t.same(await Promise.all([open.evict(open.own()[0]), blocked.evict()]), [201, 429]);
+  await cluster.service.stop();
+  t.same(await Promise.all([open.evict(open.own()[1]), blocked.evict()]), [201, 429]);
+  await cluster.service.start();
+});
+
+t.test('a surge in flight ends although the service and Metacontroller are killed', async (t) => {
+  await Promise.all([raised.evict(), standing.evict()]);
+  await Promise.all([raised.untilWhole(2), standing.untilStandIn()]);
+  await Promise.all([cluster.service.stop(), cluster.metacontroller.stop()]);
+  await cluster.service.start();
+  cluster.metacontroller.start();
+  await Promise.all([raised.untilWhole(), standing.untilWhole()]);
+  t.same([raised.seen.replicas, raised.seen.leastReady, standing.seen.leastReady], [[1, 2, 1], 1, 1]);
+});
+
+t.test('a missed write-through is explained, and retried without a loop', async (t) => {
+  const mend = await breakWebhook('mutatingwebhookconfigurations', 'understudy-replicas');
+  const started = Date.now();
+  const drained = unapplied.drain();
+  await unapplied.untilReason('SurgeNotApplied');
+  const writes = cluster
+    .requests('metacontroller')
+    .filter((call) => call.namespace === 'unapplied' && call.resource === 'deployments');
+  t.ok(writes.length <= 2 * ((Date.now() - started) / 5000 + 2), `${writes.length} writes: about one for each round`);
+  await mend();
+  t.match(await drained, { code: 0 });
+  t.equal(unapplied.seen.leastReady, 1);
+});
+
+t.test('with the eviction webhook out of reach, the cordon still opens the budget', async (t) => {
+  await breakWebhook('validatingwebhookconfigurations', 'understudy-eviction');
+  t.match(await deaf.drain(), { code: 0 });
+  await deaf.untilWhole();
+  t.equal(deaf.seen.leastReady, 1);
+});
+
+t.test('no log line holds a token, and the service was never forbidden anything', async (t) => {
+  const { HOOK_TOKEN, ADMISSION_TOKEN } = cluster.service.settings;
+  const lines = cluster.service.logs().trim().split('\n');
+  t.same(
+    lines.filter((line) => line.includes(HOOK_TOKEN) || line.includes(ADMISSION_TOKEN)),
+    [],
+  );
+  t.ok(
+    lines.every((line) => JSON.parse(line).level),
+    'every line is JSON',
+  );
+  t.same(
+    cluster.requests().filter(({ code }) => code === 403),
+    [],
+  );
+});

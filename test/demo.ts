@@ -1,0 +1,65 @@
+// `make demo`: three drains on the local cluster, as a timeline.
+import { isLive, isReady } from '../hooks/kube/pods.js';
+import { PODS } from '../hooks/kube/resources.js';
+import { startCluster } from './rig/cluster.js';
+import { WHICH } from './rig/metacontroller.js';
+import * as objects from './support/objects.js';
+import { isStandIn, setScene, TARGET } from './support/scene.js';
+
+console.log(`Starting a Kubernetes control plane on loopback, with ${WHICH}…`);
+const cluster = await startCluster({ quiet: true });
+
+async function act(title, scene, { timeout = 60, scaler = undefined } = {}) {
+  console.log(`\n${title}`);
+  if (scaler) await cluster.apply(objects.scaler(scene.namespace, 'web', scaler));
+  const start = Date.now();
+  const known = new Map(scene.pods().map((pod) => [pod.metadata.uid, pod]));
+  function say(text) {
+    const ready = [...known.values()].filter(isReady).length;
+    console.log(`  ${((Date.now() - start) / 1000).toFixed(1).padStart(5)} s  Ready ${ready}  ${text}`);
+  }
+
+  const pods = await cluster.watch({ ...PODS, namespace: scene.namespace }, (pod) => {
+    if (!pod) return;
+    const before = known.get(pod.metadata.uid);
+    known.set(pod.metadata.uid, pod);
+    const name = `${isStandIn(pod) ? 'stand-in' : 'pod'} ${pod.metadata.name}`;
+    if (!before) say(`${name} is created`);
+    else if (isLive(before) && !isLive(pod)) say(`${name} leaves ${pod.spec.nodeName}`);
+    else if (!isReady(before) && isReady(pod)) say(`${name} is Ready on ${pod.spec.nodeName}`);
+  });
+  const replicas = await cluster.watch({ ...scene.address, name: undefined }, (now, before) => {
+    if (before && now.spec.replicas !== before.spec.replicas)
+      say(`replicas ${before.spec.replicas} → ${now.spec.replicas}`);
+  });
+
+  say(`kubectl drain ${scene.node}`);
+  const { code } = await scene.drain(scene.node, `--timeout=${timeout}s`);
+  say(code === 0 ? 'the drain has finished' : 'the drain is stuck: the budget refuses every eviction');
+  await scene.untilWhole();
+  await (scaler ? scene.untilReason('Idle') : scene.kubectl('uncordon', scene.node));
+  pods.stop();
+  replicas.stop();
+  console.log(`  Ready never fell below ${scene.seen.leastReady}. Replicas: ${scene.seen.replicas.join(' → ')}.`);
+  if ((code === 0) !== !!scaler) throw new Error('the drain did not end as it should');
+}
+
+try {
+  const [one, all] = await Promise.all([
+    setScene(cluster, 'shop', { scaler: null }),
+    setScene(cluster, 'bank', {
+      scaler: null,
+      nodes: 2,
+      workload: { replicas: 2, pod: objects.apart('web') },
+      spares: 2,
+      budget: { maxUnavailable: 0 },
+    }),
+  ]);
+  await act('1. One replica under minAvailable: 1, with no EvictionAutoScaler', one, { timeout: 8 });
+  await act('2. The same, with an EvictionAutoScaler that scales the Deployment (cooldown 12 s)', one, {
+    scaler: { ...TARGET, cooldownSeconds: 12 },
+  });
+  await act('3. Two replicas under maxUnavailable: 0, which scaling cannot open: a stand-in does', all, { scaler: {} });
+} finally {
+  await cluster.stop();
+}

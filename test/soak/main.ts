@@ -1,0 +1,29 @@
+// `make soak`. SEED, EVICTIONS, WORKLOADS, MODES and STRATEGIES change the run.
+import { printTable } from '../../hooks/cli/terminal.js';
+import { IS_REAL, WHICH } from '../rig/metacontroller.js';
+import { soak } from './soak.js';
+
+const { SEED = '1', EVICTIONS = '1000', WORKLOADS = '120', MODES = 'StandIn,Replicas' } = process.env;
+const { STRATEGIES = IS_REAL ? 'dynamic-apply,server-side-apply' : 'dynamic-apply' } = process.env;
+console.log(`Soaking with ${WHICH}, seed ${SEED}.`);
+
+const rows = [
+  ['MODE', 'APPLY STRATEGY', 'EVICTIONS', 'DRAINS', 'KILLS', 'DIPS', 'STUCK DRAINS', 'LEFTOVER PODS', 'PAST THE CAP'],
+];
+for (const mode of MODES.split(',')) {
+  for (const applyStrategy of STRATEGIES.split(',')) {
+    const log = (line) => console.error(`${mode}, ${applyStrategy}: ${line}`);
+    const result = await soak({
+      mode,
+      applyStrategy,
+      evictions: Number(EVICTIONS),
+      workloads: Number(WORKLOADS),
+      seed: Number(SEED),
+      log,
+    });
+    rows.push([mode, applyStrategy, ...Object.values(result).map(String)]);
+    // Scaling down does not ask the budget, so a dip in Replicas mode is a figure to report, not a failure.
+    if (result.stuck || result.leftover || (result.dips && mode === 'StandIn')) process.exitCode = 1;
+  }
+}
+printTable(rows);
