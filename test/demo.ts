@@ -4,12 +4,13 @@ import { PODS } from '../hooks/kube/resources.js';
 import { startCluster } from './rig/cluster.js';
 import { WHICH } from './rig/metacontroller.js';
 import * as objects from './support/objects.js';
-import { isStandIn, setScene, TARGET } from './support/scene.js';
+import { isStandIn, TARGET } from './support/objects.js';
+import { setScene } from './support/scene.js';
 
 console.log(`Starting a Kubernetes control plane on loopback, with ${WHICH}…`);
 const cluster = await startCluster({ quiet: true });
 
-async function act(title, scene, { timeout = 60, scaler = undefined } = {}) {
+async function act(title, scene, { timeout = 60, scaler }) {
   console.log(`\n${title}`);
   if (scaler) await cluster.apply(objects.scaler(scene.namespace, 'web', scaler));
   const start = Date.now();

@@ -5,7 +5,8 @@ import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { setScene, TARGET } from '../support/scene.js';
+import { TARGET } from '../support/objects.js';
+import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({
   env: { ACTIONED_NAMESPACES: 'other, Listed', NODE_HOLD_SECONDS: '20' },

@@ -1,7 +1,8 @@
 // One part is down at a time, so these run in order.
 import t from 'tap';
 import { startCluster } from '../rig/cluster.js';
-import { setScene, TARGET } from '../support/scene.js';
+import { TARGET } from '../support/objects.js';
+import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster();
 t.teardown(cluster.stop);

@@ -3,7 +3,8 @@ import t from 'tap';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { setScene, TARGET } from '../support/scene.js';
+import { TARGET } from '../support/objects.js';
+import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({ env: { NODE_HOLD_SECONDS: '0' } });
 t.teardown(cluster.stop);

@@ -5,7 +5,8 @@ import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { setScene, TARGET } from '../support/scene.js';
+import { TARGET } from '../support/objects.js';
+import { setScene } from '../support/scene.js';
 
 // With no hold for cordoned nodes, only the webhook can start a surge.
 const cluster = await startCluster({ env: { NODE_HOLD_SECONDS: '0' } });

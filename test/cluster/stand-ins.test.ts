@@ -3,7 +3,8 @@ import { controllerOf, isReady } from '../../hooks/kube/pods.js';
 import { PODS, REPLICA_SETS } from '../../hooks/kube/resources.js';
 import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { setScene, TARGET } from '../support/scene.js';
+import { TARGET } from '../support/objects.js';
+import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({
   env: { NODE_HOLD_SECONDS: '0' },

@@ -5,7 +5,7 @@ import { NODES, PODS } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
 import { seeded } from '../support/random.js';
-import { isStandIn } from '../support/scene.js';
+import { isStandIn } from '../support/objects.js';
 
 const namespace = 'soak';
 const NODE_NAMES = ['node-1', 'node-2', 'node-3'];

@@ -1,5 +1,10 @@
 // Builders for the objects that the drain tests create.
+import { STAND_IN_LABEL } from '../../hooks/kube/pods.js';
 import { SCALERS } from '../../schemas/eviction.js';
+
+export const TARGET = { targetKind: 'Deployment', targetName: 'web' };
+
+export const isStandIn = (pod) => !!pod.metadata.labels?.[STAND_IN_LABEL];
 
 export function podTemplate(name, spec = {}, labels = {}) {
   return {

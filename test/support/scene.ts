@@ -1,14 +1,10 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
 import { addressOf } from '../../hooks/cli/install/manifests.js';
-import { isLive, isReady, STAND_IN_LABEL } from '../../hooks/kube/pods.js';
+import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { until } from '../rig/cluster.js';
 import * as objects from './objects.js';
-
-export const TARGET = { targetKind: 'Deployment', targetName: 'web' };
-
-export const isStandIn = (pod) => !!pod.metadata.labels?.[STAND_IN_LABEL];
 
 /**
  * The pods start on `nodes` nodes, and `spares` empty ones are added afterwards. `workload`, `budget` and `scaler` are
@@ -33,7 +29,7 @@ export async function setScene(cluster, namespace, options = {}) {
   watcher = await cluster.watch({ ...PODS, namespace }, (pod) => {
     seen.leastReady = Math.min(seen.leastReady, pods().filter(isReady).length);
     seen.mostPods = Math.max(seen.mostPods, pods().length);
-    if (pod && isStandIn(pod)) seen.standIns.set(pod.metadata.uid, pod);
+    if (pod && objects.isStandIn(pod)) seen.standIns.set(pod.metadata.uid, pod);
   });
   await cluster.watch({ ...address, name: undefined }, (object) => {
     const replicas = object?.metadata.name === 'web' ? object.spec.replicas : undefined;
@@ -48,8 +44,8 @@ export async function setScene(cluster, namespace, options = {}) {
     address,
     manifest: workloads[0],
     node: `${namespace}-1`,
-    own: () => pods().filter((pod) => !isStandIn(pod)),
-    standIns: () => pods().filter(isStandIn),
+    own: () => pods().filter((pod) => !objects.isStandIn(pod)),
+    standIns: () => pods().filter(objects.isStandIn),
     workload: () => kube.get(address),
     scaler: () => kube.get({ ...SCALERS, namespace, name: 'web' }),
     kubectl: (...args) => cluster.kubectl('-n', namespace, ...args),

@@ -1,0 +1,187 @@
+import t from 'tap';
+import { eviction } from '../../../hooks/eviction/feature.js';
+import {
+  ago,
+  budget,
+  deployment,
+  pod,
+  replicaSet,
+  scaler,
+  stamp,
+  standIn,
+  surge,
+  syncRequest,
+} from '../../support/observations.js';
+import { TARGET } from '../../support/objects.js';
+import { testService } from '../../support/service.js';
+
+const service = testService([eviction]);
+const sync = (parent, list) => service.hook('/eviction/sync', syncRequest(parent, list));
+const phases = ({ status }) => (status.standIns ?? []).map(({ phase }) => phase);
+const web = (replicas = 1) => [budget({ minAvailable: replicas }), deployment({ replicas }), replicaSet(replicas)];
+
+t.test("a stand-in is the ReplicaSet's template with our marks, under a name that does not change", async (t) => {
+  const observed = [scaler({}, { p0: 1 }), [...web(), pod('p0')]];
+  const { children } = await sync(...observed);
+  t.same(children[0].spec, replicaSet().spec.template.spec);
+  t.match(children, [
+    {
+      metadata: {
+        name: /^web-v1-stand-in-[0-9a-f]{6}$/,
+        labels: { app: 'web', 'pod-template-hash': 'v1', 'understudy.internal/stand-in-for': 'uid-web-v1' },
+        annotations: { 'controller.kubernetes.io/pod-deletion-cost': '-1' },
+      },
+    },
+  ]);
+  t.same((await sync(...observed)).children, children);
+
+  const namesake = pod(children[0].metadata.name, 'Ready', { deletionTimestamp: ago(0) });
+  t.not((await sync(observed[0], [...observed[1], namesake])).children[0].metadata.name, namesake.metadata.name);
+});
+
+const releasing = (seconds) => ({
+  standIns: [{ name: 's', uid: 'uid-s', replicaSet: 'web-v1', phase: 'Releasing', since: ago(seconds) }],
+});
+
+// Each row: the attempts, the pods, and what becomes of the stand-ins.
+const CASES = {
+  'an expired attempt creates none': [{ p0: 60 }, [pod('p0')], []],
+  'one that is starting is waited for': [{ p0: 1 }, [pod('p0'), standIn('s', 'Pending')], ['Starting']],
+  'one that the budget needs is kept': [{ p0: 1 }, [pod('new', 'Pending'), standIn('s')], ['Ready']],
+  'it is evicted once the replacement is Ready': [{ p0: 1 }, [pod('new'), standIn('s')], ['Releasing']],
+  'an unready one goes once no pod is displaced': [
+    { p0: 1 },
+    [pod('new', 'Pending'), standIn('s', 'Pending')],
+    ['Releasing'],
+  ],
+  'it is handed over when the replacement has no room': [
+    { p0: 1 },
+    [pod('new', 'Unschedulable'), standIn('s')],
+    ['HandingOver'],
+  ],
+  'or is still not Ready after the cooldown': [{ p0: 60 }, [pod('new', 'Unready'), standIn('s')], ['HandingOver']],
+  'a displaced one stays while it carries the budget': [
+    { p0: 1, s: 1 },
+    [pod('new', 'Pending'), standIn('s')],
+    ['Ready'],
+  ],
+  'one that fails at once is not replaced in a loop': [{ p0: 1 }, [pod('p0'), standIn('s', 'Failed')], ['Starting']],
+  'but after a pause': [{ p0: 1 }, [pod('p0'), standIn('s', 'Failed', { creationTimestamp: ago(10) })], ['Releasing']],
+  'a terminating one is replaced': [
+    { p0: 1 },
+    [pod('p0'), standIn('s', 'Ready', { deletionTimestamp: ago(0) })],
+    ['Creating'],
+  ],
+  'a refused eviction is waited out': [{ p0: 1 }, [pod('new'), standIn('s')], ['Releasing'], releasing(59)],
+  'and then left to the ReplicaSet': [{ p0: 1 }, [pod('new'), standIn('s')], ['HandingOver'], releasing(60)],
+  'a release is called off when a new drain needs the pod': [
+    { new: 1 },
+    [pod('new'), standIn('s')],
+    ['Ready'],
+    releasing(60),
+  ],
+};
+for (const [title, [attempts, pods, expected, status]] of Object.entries(CASES)) {
+  t.test(title, async (t) => t.same(phases(await sync(scaler({}, attempts, status), [...web(), ...pods])), expected));
+}
+
+t.test('a relative budget still counts a workload that has only a stand-in left', async (t) => {
+  const emptied = budget({ maxUnavailable: 0 }, { desiredHealthy: 0, disruptionsAllowed: 0 });
+  t.same(phases(await sync(scaler({}, { p0: 1 }), [emptied, deployment(), replicaSet(), standIn('s')])), ['Ready']);
+});
+
+t.test('a stand-in is left out only when its ReplicaSet was asked for and is gone', async (t) => {
+  const observed = [budget(), pod('p0'), standIn('s')];
+  t.same((await sync(scaler({}, { gone: 1 }), observed)).children, []);
+  t.match((await sync(scaler(), observed)).children, [{ metadata: { name: 's' } }]);
+});
+
+t.test('the cap holds across the ReplicaSets of one Deployment', async (t) => {
+  const observed = [...web(2), replicaSet(1, 'web', 'v2'), pod('p0'), pod('p1', 'Ready', { hash: 'v2' })];
+  t.same(phases(await sync(scaler({}, { p0: 1, p1: 1 }), observed)), ['Creating']);
+  t.same(phases(await sync(scaler({ maxSurge: 2 }, { p0: 1, p1: 1 }), observed)), ['Creating', 'Creating']);
+});
+
+t.test('a stand-in that the budget does not select is explained, and no more are made', async (t) => {
+  const leaders = budget({ minAvailable: 1, selector: { matchLabels: { role: 'leader' } } });
+  const leader = pod('p0', 'Ready', { labels: { app: 'web', 'pod-template-hash': 'v1', role: 'leader' } });
+  const answer = await sync(scaler({ maxSurge: 5 }, { p0: 1 }), [
+    leaders,
+    deployment(),
+    replicaSet(),
+    leader,
+    standIn('s'),
+  ]);
+  t.same([phases(answer), answer.status.conditions[0].reason], [['Starting'], 'PodNotSelected']);
+});
+
+t.test('when a rollout starts mid-surge, a replica that is not Ready makes way for a stand-in', async (t) => {
+  const observed = [
+    budget(),
+    deployment({ replicas: 2 }, stamp(1, 2)),
+    replicaSet(),
+    surge(1, 2),
+    pod('p0'),
+    pod('new', 'Unready', { hash: 'v2' }),
+  ];
+  const { children, status } = await sync(scaler(TARGET, { p0: 1 }), observed);
+  t.same([children.map(({ kind }) => kind), status.modeReason], [['Pod'], 'RolloutInProgress']);
+});
+
+t.test('only the last five surges are kept', async (t) => {
+  const recentSurges = [1, 2, 3, 4, 5].map((extraPods) => ({
+    mode: 'StandIn',
+    extraPods,
+    startTime: ago(900),
+    endTime: ago(800),
+  }));
+  const { status } = await sync(scaler({}, { p0: 1 }, { recentSurges }), [...web(), pod('p0')]);
+  t.same(status.recentSurges, [{ mode: 'StandIn', extraPods: 1, startTime: ago(0) }, ...recentSurges.slice(0, 4)]);
+});
+
+t.test('customize names every rule’s namespace, and stops following the pods of an idle scaler', async (t) => {
+  const rules = async (parent) => (await service.hook('/eviction/customize', { parent })).relatedResources;
+  const resources = async (parent) => (await rules(parent)).map(({ resource }) => resource);
+  const busy = scaler({}, { p0: 1 });
+  t.same(await resources(busy), ['poddisruptionbudgets', 'pods', 'replicasets', 'deployments']);
+  t.ok((await rules(busy)).every(({ namespace }) => namespace === 'shop'));
+  const idle = scaler({}, { p0: 600 });
+  idle.status = { lastEviction: idle.spec.lastEviction };
+  t.same(await resources(idle), ['poddisruptionbudgets']);
+  t.match(
+    await resources({ ...idle, status: { ...idle.status, ...releasing(1) } }),
+    { length: 4 },
+    'unless a stand-in is left',
+  );
+});
+
+t.test('release', async (t) => {
+  async function release(live, answer = { status: 201 }) {
+    const { hook, calls } = testService([eviction], {
+      api: ({ method }) => (method === 'GET' ? { body: live } : answer),
+    });
+    const response = await hook('/eviction/release/sync', { object: scaler({}, {}, releasing(1)) });
+    return { response, writes: calls.filter(({ method }) => method !== 'GET') };
+  }
+  t.match((await release(standIn('s'))).writes, [
+    { path: '/api/v1/namespaces/shop/pods/s/eviction', body: { deleteOptions: { preconditions: { uid: 'uid-s' } } } },
+  ]);
+  t.same((await release(standIn('s'), { status: 429 })).response, { resyncAfterSeconds: 1 }, 'a refusal is retried');
+  t.same((await release(standIn('s', 'Ready', { uid: 'another' }))).writes, [], 'a namesake stays');
+  t.same((await release(pod('s'))).writes, [], 'a pod that is not ours stays, whatever the status says');
+});
+
+t.test('surges and refusals are counted once, and never for a replay', async (t) => {
+  const counted = testService([eviction]);
+  const request = syncRequest(scaler({}, { p0: 1 }), [...web(), pod('p0')]);
+  await counted.hooks.inject({ method: 'POST', url: '/eviction/sync', payload: request });
+  const { status } = await counted.hook('/eviction/sync', request);
+  await counted.hook('/eviction/sync', { ...request, parent: { ...request.parent, status } });
+  await counted.hook('/eviction/sync', { parent: scaler() });
+  const old = { recentSurges: [{ mode: 'StandIn', extraPods: 1, startTime: ago(1000) }] };
+  await counted.hook('/eviction/sync', { ...request, parent: { ...request.parent, status: old } });
+  const metrics = await counted.metrics();
+  t.match(metrics, 'understudy_surges_total{mode="StandIn"} 1\n');
+  t.match(metrics, 'understudy_refusals_total{reason="NoPdb"} 1\n');
+  t.match(metrics, 'understudy_stuck_surge_syncs_total{mode="StandIn"} 1\n');
+});
