@@ -1,0 +1,57 @@
+// Reads a crash loop from a pod's container statuses.
+import type { ContainerStatus, Pod, Terminated } from '../../schemas/crashloop-pod.js';
+import { hasEnded } from '../kube/pods.js';
+
+/** The kubelet forgets its back-off once a container has run for this long. */
+const STABLE_MS = 600_000;
+/** A container without a readiness probe is ready from its first instant, even if it is about to crash. */
+const READY_MS = 10_000;
+
+export const restartsOf = (container: ContainerStatus) => container.restartCount ?? 0;
+
+export const lastExitOf = ({ state, lastState }: ContainerStatus) => state?.terminated ?? lastState?.terminated;
+
+/** The init and ordinary containers that loop at this instant, the most restarted first. */
+export function loopingIn(pod: Pod): ContainerStatus[] {
+  return containersOf(pod)
+    .filter((container) => isBackingOff(container) || hasCrashedAgain(pod, container))
+    .sort((a, b) => restartsOf(b) - restartsOf(a));
+}
+
+/** The containers that run after a restart, but not yet for long enough to have recovered. */
+export const onProbationIn = (pod: Pod, now: number) =>
+  containersOf(pod).filter((container) => restartsOf(container) > 0 && probationEnd(container) > now);
+
+export function probationEnd({ state, ready }: ContainerStatus): number {
+  const startedAt = state?.running?.startedAt;
+  return startedAt ? Date.parse(startedAt) + (ready ? READY_MS : STABLE_MS) : 0;
+}
+
+/** Unlike `loopingIn`, this holds steady through the whole cycle of waiting, running and crashing. */
+export const troubledIn = (pod: Pod, now: number) => [...loopingIn(pod), ...onProbationIn(pod, now)];
+
+const containersOf = (pod: Pod) =>
+  hasEnded(pod) ? [] : [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+
+const isBackingOff = ({ state }: ContainerStatus) => state?.waiting?.reason === 'CrashLoopBackOff';
+
+/** The kubelet can report `terminated` for much of a back-off. One crash after a long run is no loop. */
+function hasCrashedAgain(pod: Pod, container: ContainerStatus): boolean {
+  const exit = container.state?.terminated;
+  return !!exit && restartsOf(container) > 0 && wasBrief(exit) && willRestart(pod, container.name, exit);
+}
+
+function wasBrief({ startedAt, finishedAt }: Terminated): boolean {
+  if (!startedAt || !finishedAt) return true;
+  // A container that failed to start is reported as started in 1970.
+  const start = Date.parse(startedAt);
+  return start <= 0 || Date.parse(finishedAt) - start < STABLE_MS;
+}
+
+function willRestart({ spec, status }: Pod, name: string, { exitCode }: Terminated): boolean {
+  const isInit = status?.initContainerStatuses?.some((container) => container.name === name);
+  const own = (isInit ? spec?.initContainers : spec?.containers)?.find((container) => container.name === name);
+  const inherited = isInit && spec?.restartPolicy !== 'Never' ? 'OnFailure' : spec?.restartPolicy;
+  const policy = own?.restartPolicy ?? inherited ?? 'Always';
+  return policy === 'Always' || (policy === 'OnFailure' && exitCode !== 0);
+}

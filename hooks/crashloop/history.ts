@@ -1,0 +1,51 @@
+// The removals, pending removals and refusals in a policy's status.
+import type { Policy, PolicyStatus, Removal } from '../../schemas/crashloop.js';
+import { timestamp } from '../kube/time.js';
+import { lastExitOf, restartsOf } from './containers.js';
+import type { Candidate } from './rule.js';
+
+export type History = Required<Pick<PolicyStatus, 'pending' | 'removals' | 'refusals'>>;
+export type Owner = Pick<Removal, 'namespace' | 'ownerUid'>;
+
+/** Tenants and admission webhooks write some of this text, and it must not fill the policy. */
+export const clip = (text: string) => text.slice(0, 300).replace(/[\uD800-\uDBFF]$/, '');
+
+/** Rounded up to a whole second, so that no wait comes out short. */
+export const stamp = (now: number) => timestamp(Math.ceil(now / 1000) * 1000);
+
+export const timeOf = ({ time }: Removal) => Date.parse(time);
+
+export const historyOf = ({ status }: Policy): History => ({
+  pending: status?.pending ?? [],
+  removals: status?.removals ?? [],
+  refusals: status?.refusals ?? [],
+});
+
+export const ownerOf = ({ pod, owner }: Candidate): Owner => ({
+  namespace: pod.metadata.namespace,
+  ownerUid: clip(owner.uid),
+});
+
+/** A pod can claim any owner's UID, so the namespace is part of the identity. */
+export const sameOwner = (a: Owner, b: Owner) => a.ownerUid === b.ownerUid && a.namespace === b.namespace;
+
+export const latestOf = (entries: Removal[], owner: Owner) =>
+  entries.filter((entry) => sameOwner(entry, owner)).sort((a, b) => timeOf(b) - timeOf(a))[0];
+
+export function entryFor(candidate: Candidate, streak: number, now: number): Removal {
+  const { pod, owner, container } = candidate;
+  const exit = lastExitOf(container);
+  return {
+    ...ownerOf(candidate),
+    pod: pod.metadata.name,
+    uid: pod.metadata.uid,
+    node: pod.spec?.nodeName,
+    owner: clip(`${owner.kind}/${owner.name}`),
+    container: container.name,
+    restartCount: restartsOf(container),
+    exitReason: exit?.reason && clip(exit.reason),
+    exitCode: exit?.exitCode,
+    time: stamp(now),
+    streak,
+  };
+}

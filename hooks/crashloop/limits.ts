@@ -1,0 +1,92 @@
+// The back-off per owner, the cap per policy and the wait after a refusal. All are counted from statuses.
+import type { Policy, Removal, Why } from '../../schemas/crashloop.js';
+import { timestamp } from '../kube/time.js';
+import { type History, historyOf, latestOf, type Owner, sameOwner, timeOf } from './history.js';
+import { specOf, type View } from './policies.js';
+import { why } from './rule.js';
+
+export const RETRY_MS = 5000;
+const MAX_RETRY_MS = 300_000;
+const RECENT_REMOVALS = 20;
+/** Keeps the policy well inside etcd's size limit. Forgetting an entry would lift a limit, so removals stop instead. */
+const MAX_ENTRIES = 500;
+
+/** With no `until`, it ends when a pending removal is settled. */
+export type Hold = Why & { until?: number };
+
+export const holdOn = (owner: Owner, history: History, view: View) =>
+  backoff(owner, history, view) ?? retryWait(owner, history, view) ?? cap(history, view);
+
+/** How many pods the owner has lost in a row, to any policy. */
+export function streakOf(owner: Owner, history: History, view: View): number {
+  const last = lastRemovalOf(owner, history, view);
+  return last && streakEnd(last, view.policy) > view.now ? last.streak : 0;
+}
+
+export function cap({ pending, removals, refusals }: History, { policy, now }: View): Hold | undefined {
+  const { maxRemovals, windowSeconds } = specOf(policy);
+  const ends = removals.map((removal) => windowEnd(removal, policy)).filter((end) => end > now);
+  if (pending.length + ends.length >= maxRemovals) {
+    const message = `The cap of ${maxRemovals} in ${windowSeconds} s is reached. Look for a shared cause, or raise spec.maxRemovals.`;
+    return { ...why('RateLimited', message), until: Math.min(...ends) };
+  }
+  if (pending.length + removals.length + refusals.length >= MAX_ENTRIES) {
+    const message = `The status is full, at ${MAX_ENTRIES} entries, until some expire. Look for a shared cause.`;
+    return { ...why('RateLimited', message), until: now + MAX_RETRY_MS };
+  }
+  return undefined;
+}
+
+/** Drops the entries that no limit rests on any more. */
+export function prune({ pending, removals, refusals }: History, { policy, now }: View): History {
+  const setsBackoff = (removal: Removal) => streakEnd(removal, policy) > now && latestOf(removals, removal) === removal;
+  return {
+    pending,
+    removals: removals.filter(
+      (removal, index) => index < RECENT_REMOVALS || windowEnd(removal, policy) > now || setsBackoff(removal),
+    ),
+    refusals: refusals.filter((refusal) => refusalEnd(refusal) > now),
+  };
+}
+
+export const refusalEnd = (refusal: Removal) => timeOf(refusal) + 2 * MAX_RETRY_MS;
+
+function backoff(owner: Owner, history: History, view: View): Hold | undefined {
+  const pending = [history, ...view.others.map(historyOf)].flatMap((each) => each.pending);
+  const rival = pending.find((entry) => sameOwner(entry, owner));
+  if (rival) return why('OwnerBackoff', `${rival.owner} is about to lose ${rival.pod}.`);
+
+  const last = lastRemovalOf(owner, history, view);
+  if (!last) return undefined;
+  const first = specOf(view.policy).backoffSeconds * 1000;
+  const until = timeOf(last) + doubled(first, last.streak, longestBackoff(view.policy));
+  if (until <= view.now) return undefined;
+  const message = `${last.owner} lost ${last.pod} (${last.streak} in a row), and loses no other before ${timestamp(until)}.`;
+  return { ...why('OwnerBackoff', message), until };
+}
+
+/** The owner's other pods wait too, since they usually share the budget that refused. */
+function retryWait(owner: Owner, { refusals }: History, { now }: View): Hold | undefined {
+  const last = latestOf(refusals, owner);
+  if (!last) return undefined;
+  // Rounded, so that many owners' retries share their status writes.
+  const until = Math.ceil((timeOf(last) + doubled(RETRY_MS, last.streak, MAX_RETRY_MS)) / RETRY_MS) * RETRY_MS;
+  if (until <= now) return undefined;
+  return { ...why('Refused', `${last.pod} was not evicted; next try at ${timestamp(until)}. ${last.message}`), until };
+}
+
+function lastRemovalOf(owner: Owner, history: History, { others }: View): Removal | undefined {
+  const removals = [history, ...others.map(historyOf)].flatMap((each) => each.removals);
+  return latestOf(removals, owner);
+}
+
+const doubled = (first: number, streak: number, most: number) => Math.min(first * 2 ** (streak - 1), most);
+
+const windowEnd = (removal: Removal, policy: Policy) => timeOf(removal) + specOf(policy).windowSeconds * 1000;
+
+const streakEnd = (removal: Removal, policy: Policy) => timeOf(removal) + 2 * longestBackoff(policy);
+
+function longestBackoff(policy: Policy): number {
+  const { backoffSeconds, maxBackoffSeconds } = specOf(policy);
+  return Math.max(backoffSeconds, maxBackoffSeconds) * 1000;
+}

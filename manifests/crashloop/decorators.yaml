@@ -1,0 +1,41 @@
+# Labels looping pods. It has no customize hook, so a healthy pod costs no API request.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-crashloop-label
+spec:
+  resources:
+    - { apiVersion: v1, resource: pods }
+  hooks:
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/crashloop/label/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Chooses and evicts among the labelled pods. This must stay a decorator: the limits are counted from the status, which
+# a decorator writes only over the resourceVersion that it read, while a CompositeController overwrites any.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-crashloop
+spec:
+  resources:
+    - { apiVersion: understudy.internal/v1alpha1, resource: crashlooppolicies }
+  hooks:
+    customize:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/crashloop/customize' }
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/crashloop/sync', timeout: 40s }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
