@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: crashlooppolicies.understudy.internal
+  labels:
+    app.kubernetes.io/part-of: understudy
 spec:
   group: understudy.internal
   scope: Cluster
