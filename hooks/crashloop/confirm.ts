@@ -1,8 +1,8 @@
 // The second step of a removal: judge each pending one again, on live objects, and record what came of it.
 import type { Pod } from '../../schemas/crashloop-pod.js';
 import type { Removal } from '../../schemas/crashloop.js';
-import { clip, entryFor, type History, historyOf, latestOf, ownerOf, sameOwner, stamp, timeOf } from './history.js';
-import { holdOn } from './limits.js';
+import { clip, entryFor, type History, historyOf, latestIn, ownerOf, sameOwner, stamp, timeOf } from './history.js';
+import { limitsOf } from './limits.js';
 import { RUNNING } from './plan.js';
 import { covers, outranks, type View } from './policies.js';
 import { qualify } from './rule.js';
@@ -44,7 +44,7 @@ function judge(entry: Removal, pod: Pod | undefined, history: History, view: Vie
   if (!sameOwner(entry, ownerOf(verdict))) return withdrawn('It has another controller.');
   if (awaitsJunior(entry, view)) return step('undecided', entry, 'Another policy has chosen a pod of the same owner.');
 
-  const hold = holdOn(entry, history, view);
+  const hold = limitsOf(history, view).holdOn(entry);
   return hold ? withdrawn(hold.message) : step('approved', entryFor(verdict, entry.streak, timeOf(entry)));
 }
 
@@ -53,20 +53,22 @@ function judge(entry: Removal, pod: Pod | undefined, history: History, view: Vie
  * other. The junior then withdraws. The senior waits, since the junior may have read first and be evicting now.
  */
 const awaitsJunior = (entry: Removal, { policy, others }: View) =>
-  others.some((other) => outranks(policy, other) && latestOf(historyOf(other).pending, entry));
+  others.some((other) => outranks(policy, other) && historyOf(other).pending.some((rival) => sameOwner(rival, entry)));
 
 export function settle(steps: Step[], { removals, refusals }: History, now: number): History {
   const entries = (...outcomes: Step['outcome'][]) =>
     steps.filter(({ outcome }) => outcomes.includes(outcome)).map(({ entry }) => entry);
   const time = stamp(now);
   const removed = entries('evicted', 'gone').map((entry) => ({ ...entry, time }));
+  const refusalOf = latestIn(refusals);
   // A withdrawal waits like a refusal. Otherwise a stale cache would have the pod chosen again at once, in a loop.
   const refused = entries('refused', 'withdrawn').map((entry) => {
-    return { ...entry, time, streak: (latestOf(refusals, entry)?.streak ?? 0) + 1 };
+    return { ...entry, time, streak: (refusalOf(entry)?.streak ?? 0) + 1 };
   });
+  const newerThan = latestIn([...removed, ...refused]);
   return {
     pending: entries('approved', 'undecided'),
     removals: [...removed, ...removals],
-    refusals: [...refused, ...refusals.filter((old) => !latestOf([...removed, ...refused], old))],
+    refusals: [...refused, ...refusals.filter((old) => !newerThan(old))],
   };
 }

@@ -27,10 +27,19 @@ export const ownerOf = ({ pod, owner }: Candidate): Owner => ({
 });
 
 /** A pod can claim any owner's UID, so the namespace is part of the identity. */
-export const sameOwner = (a: Owner, b: Owner) => a.ownerUid === b.ownerUid && a.namespace === b.namespace;
+const keyOf = ({ namespace, ownerUid }: Owner) => `${namespace}/${ownerUid}`;
 
-export const latestOf = (entries: Removal[], owner: Owner) =>
-  entries.filter((entry) => sameOwner(entry, owner)).sort((a, b) => timeOf(b) - timeOf(a))[0];
+export const sameOwner = (a: Owner, b: Owner) => keyOf(a) === keyOf(b);
+
+/** Looks up an owner's latest entry. Indexed, because an outage brings thousands of pods to each sync. */
+export function latestIn(entries: Removal[]): (owner: Owner) => Removal | undefined {
+  const latest = new Map<string, Removal>();
+  for (const entry of entries) {
+    const known = latest.get(keyOf(entry));
+    if (!known || timeOf(entry) > timeOf(known)) latest.set(keyOf(entry), entry);
+  }
+  return (owner) => latest.get(keyOf(owner));
+}
 
 export function entryFor(candidate: Candidate, streak: number, now: number): Removal {
   const { pod, owner, container } = candidate;

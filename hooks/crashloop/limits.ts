@@ -1,7 +1,7 @@
 // The back-off per owner, the cap per policy and the wait after a refusal. All are counted from statuses.
 import type { Policy, Removal, Why } from '../../schemas/crashloop.js';
 import { timestamp } from '../kube/time.js';
-import { type History, historyOf, latestOf, type Owner, sameOwner, timeOf } from './history.js';
+import { type History, historyOf, latestIn, type Owner, timeOf } from './history.js';
 import { specOf, type View } from './policies.js';
 import { why } from './rule.js';
 
@@ -14,13 +14,27 @@ const MAX_ENTRIES = 500;
 /** With no `until`, it ends when a pending removal is settled. */
 export type Hold = Why & { until?: number };
 
-export const holdOn = (owner: Owner, history: History, view: View) =>
-  backoff(owner, history, view) ?? retryWait(owner, history, view) ?? cap(history, view);
+export type Limits = ReturnType<typeof limitsOf>;
 
-/** How many pods the owner has lost in a row, to any policy. */
-export function streakOf(owner: Owner, history: History, view: View): number {
-  const last = lastRemovalOf(owner, history, view);
-  return last && streakEnd(last, view.policy) > view.now ? last.streak : 0;
+/** `history` is the policy's own. An owner's back-off counts the other policies' too. */
+export function limitsOf(history: History, view: View) {
+  const all = [history, ...view.others.map(historyOf)];
+  const pendingOf = latestIn(all.flatMap(({ pending }) => pending));
+  const removalOf = latestIn(all.flatMap(({ removals }) => removals));
+  const refusalOf = latestIn(history.refusals);
+  const capped = cap(history, view);
+  return {
+    refusalOf,
+
+    holdOn: (owner: Owner): Hold | undefined =>
+      oneAtATime(pendingOf(owner)) ?? backoff(removalOf(owner), view) ?? retryWait(refusalOf(owner), view) ?? capped,
+
+    /** How many pods the owner has lost in a row. */
+    streakOf(owner: Owner): number {
+      const last = removalOf(owner);
+      return last && streakEnd(last, view.policy) > view.now ? last.streak : 0;
+    },
+  };
 }
 
 export function cap({ pending, removals, refusals }: History, { policy, now }: View): Hold | undefined {
@@ -39,7 +53,8 @@ export function cap({ pending, removals, refusals }: History, { policy, now }: V
 
 /** Drops the entries that no limit rests on any more. */
 export function prune({ pending, removals, refusals }: History, { policy, now }: View): History {
-  const setsBackoff = (removal: Removal) => streakEnd(removal, policy) > now && latestOf(removals, removal) === removal;
+  const removalOf = latestIn(removals);
+  const setsBackoff = (removal: Removal) => streakEnd(removal, policy) > now && removalOf(removal) === removal;
   return {
     pending,
     removals: removals.filter(
@@ -51,12 +66,10 @@ export function prune({ pending, removals, refusals }: History, { policy, now }:
 
 export const refusalEnd = (refusal: Removal) => timeOf(refusal) + 2 * MAX_RETRY_MS;
 
-function backoff(owner: Owner, history: History, view: View): Hold | undefined {
-  const pending = [history, ...view.others.map(historyOf)].flatMap((each) => each.pending);
-  const rival = pending.find((entry) => sameOwner(entry, owner));
-  if (rival) return why('OwnerBackoff', `${rival.owner} is about to lose ${rival.pod}.`);
+const oneAtATime = (pending: Removal | undefined) =>
+  pending && why('OwnerBackoff', `${pending.owner} is about to lose ${pending.pod}.`);
 
-  const last = lastRemovalOf(owner, history, view);
+function backoff(last: Removal | undefined, view: View): Hold | undefined {
   if (!last) return undefined;
   const first = specOf(view.policy).backoffSeconds * 1000;
   const until = timeOf(last) + doubled(first, last.streak, longestBackoff(view.policy));
@@ -66,18 +79,12 @@ function backoff(owner: Owner, history: History, view: View): Hold | undefined {
 }
 
 /** The owner's other pods wait too, since they usually share the budget that refused. */
-function retryWait(owner: Owner, { refusals }: History, { now }: View): Hold | undefined {
-  const last = latestOf(refusals, owner);
+function retryWait(last: Removal | undefined, { now }: View): Hold | undefined {
   if (!last) return undefined;
   // Rounded, so that many owners' retries share their status writes.
   const until = Math.ceil((timeOf(last) + doubled(RETRY_MS, last.streak, MAX_RETRY_MS)) / RETRY_MS) * RETRY_MS;
   if (until <= now) return undefined;
   return { ...why('Refused', `${last.pod} was not evicted; next try at ${timestamp(until)}. ${last.message}`), until };
-}
-
-function lastRemovalOf(owner: Owner, history: History, { others }: View): Removal | undefined {
-  const removals = [history, ...others.map(historyOf)].flatMap((each) => each.removals);
-  return latestOf(removals, owner);
 }
 
 const doubled = (first: number, streak: number, most: number) => Math.min(first * 2 ** (streak - 1), most);

@@ -2,8 +2,8 @@
 import type { Pod } from '../../schemas/crashloop-pod.js';
 import type { Skipped, Why } from '../../schemas/crashloop.js';
 import { troubledIn } from './containers.js';
-import { entryFor, type History, historyOf, latestOf, ownerOf, timeOf } from './history.js';
-import { type Hold, holdOn, prune, streakOf } from './limits.js';
+import { entryFor, type History, historyOf, ownerOf, timeOf } from './history.js';
+import { type Hold, type Limits, limitsOf, prune } from './limits.js';
 import { covers, type View } from './policies.js';
 import { type Candidate, qualify, why } from './rule.js';
 
@@ -30,31 +30,33 @@ export function plan(pods: Pod[], view: View, settled = historyOf(view.policy)):
     else candidates.push(verdict);
   }
 
-  for (const candidate of inTurn(candidates, history, view)) {
+  let limits = limitsOf(history, view);
+  for (const candidate of inTurn(candidates, limits)) {
     const owner = ownerOf(candidate);
-    const hold = holdOn(owner, history, view) ?? (candidate.isLooping ? undefined : RUNNING);
+    const hold = limits.holdOn(owner) ?? (candidate.isLooping ? undefined : RUNNING);
     if (hold) {
       skip(candidate.pod, hold);
     } else {
-      const entry = entryFor(candidate, streakOf(owner, history, view) + 1, view.now);
+      const entry = entryFor(candidate, limits.streakOf(owner) + 1, view.now);
       history = { ...history, pending: [...history.pending, entry] };
+      limits = limitsOf(history, view);
     }
   }
   return { history, loopingPods: looping.length, skipped };
 }
 
-function inTurn(candidates: Candidate[], history: History, view: View): Candidate[] {
+function inTurn(candidates: Candidate[], limits: Limits): Candidate[] {
   return candidates
-    .map((candidate) => ({ candidate, place: placeOf(candidate, history, view) }))
+    .map((candidate) => ({ candidate, place: placeOf(candidate, limits) }))
     .sort((a, b) => a.place.map((key, index) => compare(key, b.place[index])).find(Boolean) ?? 0)
     .map(({ candidate }) => candidate);
 }
 
 /** Sort keys that keep an owner that removals do not help, or a pod that is always refused, from starving the rest. */
-function placeOf(candidate: Candidate, history: History, view: View) {
+function placeOf(candidate: Candidate, limits: Limits) {
   const { name, uid, creationTimestamp } = candidate.pod.metadata;
-  const streak = streakOf(ownerOf(candidate), history, view);
-  const refusal = latestOf(history.refusals, ownerOf(candidate));
+  const streak = limits.streakOf(ownerOf(candidate));
+  const refusal = limits.refusalOf(ownerOf(candidate));
   if (!refusal) return [streak, 0, creationTimestamp ?? '', name, uid];
   const hadItsTurn = name <= refusal.pod;
   return [streak, timeOf(refusal), Number(hadItsTurn), name, uid];
