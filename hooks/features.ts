@@ -1,4 +1,5 @@
+import { crashloop } from './crashloop/feature.js';
 import { eviction } from './eviction/feature.js';
 import type { Feature } from './server/feature.js';
 
-export const features: Feature[] = [eviction];
+export const features: Feature[] = [eviction, crashloop];
