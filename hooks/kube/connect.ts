@@ -31,11 +31,19 @@ async function loadConfig({ kubeconfig, context }: Connection): Promise<KubeConf
   // Loaded late, because it is large and the pure hooks have no use for it.
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const config = new KubeConfig();
-  // Each source is tested first: with none, the library would fall back to whatever listens on localhost:8080.
-  if (kubeconfig) config.loadFromFile(kubeconfig);
-  else if (process.env.KUBECONFIG || existsSync(join(homedir(), '.kube', 'config'))) config.loadFromDefault();
-  else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
-  else throw new BadInput('found no cluster: pass --kubeconfig, or set KUBECONFIG');
+  const hasDefault = process.env.KUBECONFIG || existsSync(join(homedir(), '.kube', 'config'));
+  // With no source at all, the library would fall back to whatever listens on localhost:8080.
+  if (!kubeconfig && !hasDefault && !process.env.KUBERNETES_SERVICE_HOST) {
+    throw new BadInput('found no cluster: pass --kubeconfig, or set KUBECONFIG');
+  }
+  try {
+    if (kubeconfig) config.loadFromFile(kubeconfig);
+    else if (hasDefault) config.loadFromDefault();
+    else config.loadFromCluster();
+  } catch (error) {
+    // Later lines quote the file, which holds credentials.
+    throw new BadInput(`cannot read the kubeconfig: ${(error as Error).message.split('\n')[0]}`);
+  }
   if (context) config.setCurrentContext(context);
   if (config.getCurrentCluster()) return config;
   const known = config.getContexts().map(({ name }) => name);

@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../schemas/validate.js';
 import { followKeyPair, readKeyPair } from './certificate.js';
+import { expiryMetric } from './metrics.js';
 import type { Service } from './service.js';
 import type { Settings } from './settings.js';
 
@@ -33,9 +34,12 @@ export async function listen(service: Service, settings: Settings): Promise<() =
       await open('TLS_PORT', settings.tlsPort, https.createServer(options, toHooks)),
       await open('ADMISSION_PORT', settings.admissionPort, https.createServer(options, toAdmission)),
     ];
-    followKeyPair(settings.tlsDir, pair, hooks.log, (next) =>
-      secure.forEach((server) => server.setSecureContext(next)),
-    );
+    const noteExpiry = expiryMetric(service.registry);
+    noteExpiry(pair.cert);
+    followKeyPair(settings.tlsDir, pair, hooks.log, (next) => {
+      for (const server of secure) server.setSecureContext(next);
+      noteExpiry(next.cert);
+    });
     servers.push(...secure);
   }
   const [port, tlsPort, admissionPort] = servers.map((server) => (server.address() as AddressInfo).port);

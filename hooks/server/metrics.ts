@@ -1,4 +1,5 @@
-import { Counter, Histogram, type Registry } from 'prom-client';
+import { X509Certificate } from 'node:crypto';
+import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 
 export type RouteMetrics = ReturnType<typeof routeMetrics>;
 
@@ -19,4 +20,13 @@ export function routeMetrics(registry: Registry, kind: 'hook' | 'webhook') {
       ...common,
     }),
   };
+}
+
+export function expiryMetric(registry: Registry): (certificate: string) => void {
+  const gauge = new Gauge({
+    name: 'understudy_certificate_expiry_timestamp_seconds',
+    help: 'When the certificate in use expires.',
+    registers: [registry],
+  });
+  return (certificate) => gauge.set(Date.parse(new X509Certificate(certificate).validTo) / 1000);
 }

@@ -8,7 +8,13 @@ export type Settings = ReturnType<typeof readSettings>;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'];
 
 export function readSettings(environment: Environment) {
-  const text = (name: string) => environment[name]?.trim() || undefined;
+  function text(name: string) {
+    // A one-word name such as `port` may well be some other program's.
+    const stray =
+      name.includes('_') && Object.keys(environment).find((key) => key !== name && key.toUpperCase() === name);
+    if (stray && !(name in environment)) throw new BadInput(`${stray} is not a setting: write ${name}`);
+    return environment[name]?.trim() || undefined;
+  }
 
   function matching(name: string, shape: RegExp, expected: string) {
     const value = text(name);

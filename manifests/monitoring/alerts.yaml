@@ -1,0 +1,47 @@
+# A Prometheus rule file. For the Prometheus Operator, make it the spec of a PrometheusRule.
+groups:
+  - name: understudy
+    rules:
+      - alert: UnderstudySurgeStuck
+        expr: sum by (mode) (increase(understudy_stuck_surge_syncs_total[5m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A surge has run for more than 15 minutes past its cooldown.
+          description: Find it with `kubectl get eas -A`, then run `understudy explain` on it.
+
+      - alert: UnderstudyWebhookFailing
+        expr: |
+          sum by (route) (rate(understudy_webhook_errors_total[5m]))
+            / sum by (route) (rate(understudy_webhook_duration_seconds_count[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.route }} webhook fails more than a tenth of its requests.
+          description: They are allowed unchanged. The service's log has the cause.
+
+      # A webhook that is not reached counts nothing itself, so this reads the API server's metrics.
+      - alert: UnderstudyWebhookUnreachable
+        expr: sum by (name) (rate(apiserver_admission_webhook_fail_open_count{name=~".+\\.understudy\\.internal"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The API server cannot call {{ $labels.name }}.
+          description: Check the service's pods and certificate, and any firewall in front of port 9443.
+
+      - alert: UnderstudyHookFailing
+        expr: |
+          sum by (route) (rate(understudy_hook_errors_total[5m]))
+            / sum by (route) (rate(understudy_hook_duration_seconds_count[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The hook {{ $labels.route }} fails more than a tenth of its requests.
+          description: Metacontroller applies nothing for them. The service's log has the cause.
+
+      - alert: UnderstudyCertificateExpiring
+        expr: min(understudy_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: The service's certificate expires within 14 days.
+          description: Run `understudy install` again, or check cert-manager.
