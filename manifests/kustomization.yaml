@@ -15,3 +15,10 @@ images:
   - name: understudy
     newName: understudy
     newTag: 0.1.0
+replacements:
+  # The disk probe is the same image.
+  - source: { kind: Deployment, name: understudy, fieldPath: spec.template.spec.containers.0.image }
+    targets:
+      - select: { kind: ConfigMap, name: understudy }
+        fieldPaths: [data.PROBE_IMAGE]
+        options: { create: true }

@@ -1,10 +1,9 @@
 // A real control plane with Understudy installed. `cluster.directory` holds every log; KEEP_LOGS=1 keeps it.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { addressOf } from '../../hooks/cli/install/manifests.js';
 import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
 import { startControlPlane } from './control-plane.js';
+import { scratch } from './files.js';
 import { startKubelet } from './kubelet.js';
 import { startLagProxy } from './lag.js';
 import { METACONTROLLER_CRDS, startMetacontroller, WHICH } from './metacontroller.js';
@@ -21,13 +20,10 @@ export { until };
  * the objects in `crds`.
  */
 export async function startCluster(options = {}) {
-  const directory = mkdtempSync(join(tmpdir(), 'understudy-'));
+  const directory = scratch();
   const parts = [];
-  const remove = () => process.env.KEEP_LOGS || rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
-  process.on('exit', remove);
   async function stop() {
     for (const part of parts.splice(0).reverse()) await part.stop();
-    remove();
   }
   try {
     return { ...(await assemble(directory, parts, options)), stop };

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { newAuthority, newCertificate } from '../../hooks/cli/install/certificates.js';
 import { connect } from '../../hooks/kube/connect.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
+import { writeKubeconfig } from './files.js';
 import { freePort, start } from './processes.js';
 import { program } from './programs.js';
 
@@ -43,18 +44,8 @@ export async function startControlPlane(directory, processes) {
   const port = await freePort();
   const server = `https://127.0.0.1:${port}`;
 
-  function kubeconfig(name, token = tokens[name], address = server) {
-    const cluster = { server: address, 'certificate-authority-data': Buffer.from(authority.cert).toString('base64') };
-    const config = {
-      apiVersion: 'v1',
-      kind: 'Config',
-      'current-context': 'local',
-      clusters: [{ name: 'local', cluster }],
-      users: [{ name: 'local', user: { token } }],
-      contexts: [{ name: 'local', context: { cluster: 'local', user: 'local' } }],
-    };
-    return file(`${name}.kubeconfig`, toYaml([config]));
-  }
+  const kubeconfig = (user, token = tokens[user], address = server) =>
+    writeKubeconfig(directory, address, authority.cert, token, `${user}.kubeconfig`);
 
   await launch('etcd', {
     'data-dir': file('etcd'),

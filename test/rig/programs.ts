@@ -1,7 +1,7 @@
-// Finds the control plane's programs: on PATH, else from conda-forge, else from their makers' releases.
+// Finds the control plane's programs: on PATH, else from conda-forge or Debian, else from their makers' releases.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -38,7 +38,7 @@ const SOURCES = {
   kubectl: kubernetes('kubernetes-client'),
   prometheus: prometheus('prometheus'),
   // conda-forge's Prometheus leaves it out.
-  promtool: prometheus(undefined),
+  promtool: (name) => ({ ...prometheus(undefined)(name), debian: ['promtool', 'prometheus'] }),
 };
 
 export const onPath = (name) =>
@@ -57,7 +57,10 @@ export async function program(name) {
 
   console.error(`# installing ${name} into ${prefix}`);
   const failures = [];
-  for (const attempt of [() => fromConda(source.conda, prefix), () => fromRelease(source, path)]) {
+  for (const attempt of [
+    () => (source.conda ? fromConda(source.conda, prefix) : fromDebian(source.debian, name, path)),
+    () => fromRelease(source, path),
+  ]) {
     await attempt().catch((error) => failures.push(error.message));
     if (existsSync(path)) return path;
   }
@@ -65,11 +68,23 @@ export async function program(name) {
 }
 
 async function fromConda(spec, prefix) {
-  if (!spec) throw new Error('conda-forge does not have it');
   const tool = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
   if (!tool) throw new Error('neither micromamba nor conda is on PATH');
   rmSync(prefix, { recursive: true, force: true });
   await run(tool, ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge', spec]);
+}
+
+/** Unpacks the first of `packages` that exists. Installing it would need root, and would start a server. */
+async function fromDebian(packages, name, path) {
+  if (!onPath('apt-get')) throw new Error('apt-get is not on PATH');
+  await place(path, async (cwd) => {
+    const apt = (...args) => run('apt-get', args, { cwd }).catch(() => false);
+    const download = async () => (await apt('download', packages[0])) || apt('download', packages[1]);
+    if (!(await download()) && !((await apt('update')) && (await download())))
+      throw new Error(`apt-get cannot download ${name}`);
+    await run('dpkg-deb', ['--extract', readdirSync(cwd)[0], '.'], { cwd });
+    return `usr/bin/${name}`;
+  });
 }
 
 export async function fromRelease({ url, checksums, member }, path) {
@@ -84,10 +99,20 @@ export async function fromRelease({ url, checksums, member }, path) {
   if (!line?.startsWith(createHash('sha256').update(content).digest('hex')))
     throw new Error(`${url} fails its checksum`);
 
+  await place(path, async (cwd) => {
+    writeFileSync(join(cwd, 'download'), content, { mode: 0o755 });
+    if (member) await run('tar', ['-xzf', 'download', member], { cwd });
+    return member ?? 'download';
+  });
+}
+
+/** `unpack` fills a scratch folder and names the program in it, which then appears at `path` whole or not at all. */
+async function place(path, unpack) {
   mkdirSync(dirname(path), { recursive: true });
   const scratch = mkdtempSync(`${path}-`);
-  writeFileSync(join(scratch, 'download'), content, { mode: 0o755 });
-  if (member) await run('tar', ['-xzf', 'download', member], { cwd: scratch });
-  renameSync(join(scratch, member ?? 'download'), path);
-  rmSync(scratch, { recursive: true });
+  try {
+    renameSync(join(scratch, await unpack(scratch)), path);
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
 }

@@ -70,7 +70,7 @@ export function standIn(name, state = 'Ready', metadata = {}) {
 }
 
 /** `attempts` maps the name of a pod to how many seconds ago someone tried to evict it. */
-export function scaler(spec = {}, attempts = {}, status = undefined) {
+export function scaler(spec = {}, attempts = {}, status) {
   const records = Object.entries(attempts).map(([podName, seconds]) => ({
     podName,
     evictionTime: ago(seconds),

@@ -38,7 +38,7 @@ t.test('an attempt records what customize needs, and marks the pod', async (t) =
 });
 
 t.test('the budget is found with full selector semantics', async (t) => {
-  const test = (key, operator, values = undefined) => ({ matchExpressions: [{ key, operator, values }] });
+  const test = (key, operator, values) => ({ matchExpressions: [{ key, operator, values }] });
   for (const [selector, isSelected] of [
     [{}, true],
     [null, false],

@@ -157,11 +157,11 @@ t.test('customize names every rule’s namespace, and stops following the pods o
 
 t.test('release', async (t) => {
   async function release(live, answer = { status: 201 }) {
-    const { hook, calls } = testService([eviction], {
+    const service = testService([eviction], {
       api: ({ method }) => (method === 'GET' ? { body: live } : answer),
     });
-    const response = await hook('/eviction/release/sync', { object: scaler({}, {}, releasing(1)) });
-    return { response, writes: calls.filter(({ method }) => method !== 'GET') };
+    const response = await service.hook('/eviction/release/sync', { object: scaler({}, {}, releasing(1)) });
+    return { response, writes: service.calls.filter(({ method }) => method !== 'GET') };
   }
   t.match((await release(standIn('s'))).writes, [
     { path: '/api/v1/namespaces/shop/pods/s/eviction', body: { deleteOptions: { preconditions: { uid: 'uid-s' } } } },

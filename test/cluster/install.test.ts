@@ -1,0 +1,224 @@
+// Installing into the cluster itself. The simulated kubelet runs nothing, so these stop short of a working service.
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { OPTIONAL } from '../../hooks/cli/features.js';
+import { isReady } from '../../hooks/kube/pods.js';
+import { DEPLOYMENTS, PODS } from '../../hooks/kube/resources.js';
+import { fromYaml } from '../../hooks/kube/yaml.js';
+import { crds, SCALERS } from '../../schemas/eviction.js';
+import { startCluster, until } from '../rig/cluster.js';
+import { METACONTROLLER_CRDS } from '../rig/metacontroller.js';
+import { ROOT } from '../rig/processes.js';
+import * as objects from '../support/objects.js';
+import { setScene } from '../support/scene.js';
+
+/** A CRD of another project, which takes any object. */
+function foreignCrd(group, kind, plural = `${kind.toLowerCase()}s`, version = 'v1') {
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    ...crds[0],
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: version, served: true, storage: true, schema }],
+    },
+  };
+}
+
+const cluster = await startCluster({
+  install: false,
+  crds: [foreignCrd('cert-manager.io', 'Issuer'), foreignCrd('cert-manager.io', 'Certificate')],
+});
+t.teardown(cluster.stop);
+const { kube, understudy, kubectl } = cluster;
+const install = (...args) => understudy('install', '--no-wait', ...args);
+const names = async (kinds) =>
+  (await kubectl('get', kinds, '-A', '-o=name')).stdout.split('\n').filter((name) => name.includes('understudy'));
+const secrets = async () =>
+  (await kube.list({ apiVersion: 'v1', resource: 'secrets', namespace: 'ops' })).map(({ data }) => data);
+
+t.test('check works before anything is installed', async (t) => {
+  const scene = await setScene(cluster, 'shop', { scaler: null });
+  await scene.until(
+    'the budget',
+    async () => (await scene.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.currentHealthy}')).stdout === '1',
+  );
+  t.match(await understudy('check'), {
+    code: 0,
+    stdout: /shop +web +shop-1 +1 +yes +StandIn \+1/,
+    stderr: /not installed/,
+  });
+});
+
+t.test('without Metacontroller 4.16, install writes nothing', async (t) => {
+  t.match(await install('--image=u:1'), { code: 2, stderr: /has no Metacontroller/ });
+  await cluster.apply(...JSON.parse(JSON.stringify(METACONTROLLER_CRDS).replaceAll('endpointConfigs', 'hooks')));
+  t.match(await install('--image=u:1'), { code: 2, stderr: /older than 4.16/ });
+  await cluster.apply(...METACONTROLLER_CRDS);
+
+  const running = (name, image) => ({
+    ...objects.workload('Deployment', 'shop', name, {
+      pod: { containers: [{ name, image }], nodeSelector: { pool: 'none' } },
+    }),
+    metadata: { namespace: 'shop', name, labels: { 'app.kubernetes.io/name': name } },
+  });
+  await cluster.apply(running('metacontroller', 'metacontroller:v4.15.3'));
+  t.match(await install('--image=u:1'), { code: 2, stderr: /runs metacontroller:v4.15.3/ });
+  await cluster.apply(running('metacontroller', 'metacontroller:v4.16.0'), running('eviction-autoscaler', 'azure:1'));
+  t.match(await install('--image=u:1'), { code: 2, stderr: /shop\/eviction-autoscaler, and the two would fight/ });
+  await kube.delete({ ...DEPLOYMENTS, namespace: 'shop', name: 'eviction-autoscaler' });
+  t.match(await install(), { code: 2, stderr: /pass --image/ });
+  t.same(await names('namespaces,clusterroles'), []);
+});
+
+t.test("Azure's CRD is replaced only when asked, and its objects load whole", async (t) => {
+  await cluster.apply(foreignCrd('eviction-autoscaler.azure.com', 'EvictionAutoScaler'));
+  const lastEviction = { podName: 'web-1', evictionTime: '2026-01-01T12:00:00Z' };
+  const condition = {
+    type: 'Ready',
+    status: 'True',
+    reason: 'Reconciled',
+    message: '',
+    lastTransitionTime: lastEviction.evictionTime,
+  };
+  const theirs = {
+    ...objects.scaler('shop', 'web', { targetKind: 'deployment', targetName: 'web', lastEviction }),
+    status: { minReplicas: 1, deploymentGeneration: 4, lastEviction, pdbFloorPinned: true, conditions: [condition] },
+  };
+  await until('the CRD', () => cluster.apply(theirs));
+
+  t.match(await install('--image=u:1', '-n', 'ops'), { code: 2, stderr: /belongs to another project.*--replace-crds/ });
+  t.same(await names('namespaces,clusterroles'), []);
+  t.match(await install('--image=u:1', '-n', 'ops', '--replace-crds', '--features=all', '--set=NODE_HOLD_SECONDS=60'), {
+    code: 0,
+  });
+  const stored = await until('our schema', async () => {
+    const object = await kube.get({ ...SCALERS, namespace: 'shop', name: 'web' });
+    return object.spec.replicas === 0 && object;
+  });
+  t.same([stored.spec, stored.status], [{ ...theirs.spec, replicas: 0 }, theirs.status]);
+});
+
+t.test('kubectl explains every field, and a mistyped one is named', async (t) => {
+  const undescribed = (schema, path) =>
+    Object.entries((schema.items ?? schema.additionalProperties ?? schema).properties ?? {}).flatMap(
+      ([name, field]) => [...(field.description ? [] : [`${path}.${name}`]), ...undescribed(field, `${path}.${name}`)],
+    );
+  t.same(
+    crds.flatMap(({ spec }) => undescribed(spec.versions[0].schema.openAPIV3Schema, spec.names.kind)),
+    [],
+  );
+  await t.resolves(
+    until('kubectl explain', async () =>
+      (await kubectl('explain', 'eas.spec.maxSurge')).stdout.includes('most extra pods'),
+    ),
+  );
+  await t.rejects(cluster.apply(objects.scaler('shop', 'typo', { surgeMode: 'standin' })), {
+    message: /spec.surgeMode.*"StandIn"/,
+  });
+  await t.rejects(cluster.apply(objects.scaler('shop', 'typo', { maxSurge: '10 %' })), { message: /spec.maxSurge/ });
+  t.match(await kubectl('scale', '-n', 'shop', 'eas/web', '--replicas=1'), { code: 1 }, 'its scale stays 0');
+});
+
+t.test('D20: the pods pass the restricted level, spread out, and do not block a drain', async (t) => {
+  const pods = () => kube.list({ ...PODS, namespace: 'ops' });
+  const ready = await until('two Ready pods', async () => (await pods()).filter(isReady).length === 2 && pods());
+  t.equal(new Set(ready.map(({ spec }) => spec.nodeName)).size, 2);
+  t.match(
+    await kubectl('run', '-n', 'ops', 'root', '--image=app'),
+    { stderr: /violates PodSecurity "restricted/ },
+    'the level is enforced',
+  );
+  t.match(await kubectl('drain', 'shop-2', '--timeout=60s'), { code: 0 });
+  t.match(
+    (await kubectl('get', '-n', 'ops', 'networkpolicy', '-o=yaml')).stdout,
+    'kubernetes.io/metadata.name: shop',
+    "Metacontroller's namespace is let in",
+  );
+});
+
+t.test('running it again upgrades, keeps the secrets and earlier choices, and removes a dropped feature', async (t) => {
+  const before = await secrets();
+  t.match(await install('-n', 'other'), { code: 2, stderr: /installed in the namespace ops/ });
+  t.match(await install('--image=u:2'), { code: 0, stderr: new RegExp(OPTIONAL.join(', ')) });
+  t.same(await secrets(), before);
+  const settings = await kube.get({ apiVersion: 'v1', resource: 'configmaps', namespace: 'ops', name: 'understudy' });
+  t.match(settings.data, { NODE_HOLD_SECONDS: '60', PROBE_IMAGE: 'u:2' });
+
+  t.match(await install('--features=none'), { code: 0 });
+  const left = await names('clusterroles,decoratorcontrollers,compositecontrollers,mutatingwebhookconfigurations');
+  t.same(
+    left.filter((name) => OPTIONAL.some((feature) => name.includes(feature))),
+    [],
+  );
+  t.match(
+    await understudy('install', '--timeout=15s'),
+    { code: 2, stderr: /timed out waiting for/ },
+    'a service that does not answer is not ready',
+  );
+});
+
+t.test('the main job has the rights that it uses, and no others', async (t) => {
+  const rights = async (user) => {
+    const { stdout } = await kubectl(
+      'auth',
+      'can-i',
+      '--list',
+      '--no-headers',
+      `--as=system:serviceaccount:ops:${user}`,
+    );
+    return stdout.split('\n').map((line) => line.replace(/ +\[\] +\[\] +/, ' ').replace(/ +/g, ' '));
+  };
+  const everyone = await rights('default');
+  t.same(
+    (await rights('understudy')).filter((line) => !everyone.includes(line)).sort((a, b) => a.localeCompare(b)),
+    [
+      'evictionautoscalers.eviction-autoscaler.azure.com [get patch]',
+      'horizontalpodautoscalers.autoscaling [list]',
+      'poddisruptionbudgets.policy [list]',
+      'pods [get list]',
+      'pods/eviction [create]',
+      'pods/status [patch]',
+    ],
+  );
+});
+
+t.test("uninstall keeps people's objects, unless told to purge", async (t) => {
+  t.match(await understudy('uninstall'), { code: 0, stderr: /kept the CRD evictionautoscalers.* and its 1 objects/ });
+  t.same(await names('clusterroles,decoratorcontrollers,validatingwebhookconfigurations,deployments,secrets'), []);
+  t.match(await understudy('uninstall', '-n', 'ops', '--purge'), { code: 0 });
+  await t.resolves(until('the CRD to go', async () => !(await kubectl('get', 'crds')).stdout.includes('azure')));
+});
+
+t.test('kubectl apply -k installs every component, with the token in every webhook', async (t) => {
+  const copy = join(cluster.directory, 'manifests');
+  cpSync(join(ROOT, 'manifests'), copy, { recursive: true });
+  const rewrite = (file, change) => writeFileSync(join(copy, file), change(readFileSync(join(copy, file), 'utf8')));
+  rewrite('kustomization.yaml', (text) =>
+    text.replaceAll('# - ', '- ').replace('newName: understudy', 'newName: example.com/u'),
+  );
+  rewrite('tokens/secret.yaml', (text) => text.replace('replace-admission-token', 'c3'.repeat(16)));
+
+  t.match(await kubectl('apply', '-k', copy), { code: 0 });
+  const built = fromYaml((await kubectl('kustomize', copy)).stdout);
+  for (const { metadata, webhooks } of built.filter((object) => object.webhooks)) {
+    t.equal(metadata.annotations['cert-manager.io/inject-ca-from'], 'understudy/understudy-tls');
+    t.ok(
+      webhooks.every(
+        ({ clientConfig, failurePolicy }) =>
+          clientConfig.service.path.includes('c3'.repeat(16)) && failurePolicy === 'Ignore',
+      ),
+    );
+  }
+  t.match(built.find(({ kind }) => kind === 'ConfigMap').data.PROBE_IMAGE, /^example.com\/u:/);
+  await cluster.addNamespace('default');
+  await t.resolves(
+    until(
+      'the examples',
+      async () => (await kubectl('apply', '--dry-run=server', '-f', 'manifests/examples')).code === 0,
+    ),
+  );
+});

@@ -1,0 +1,138 @@
+// What an operator does with a running installation: check, explain, renew and uninstall.
+import { join } from 'node:path';
+import t from 'tap';
+import { NODES } from '../../hooks/kube/resources.js';
+import { SCALERS } from '../../schemas/eviction.js';
+import { startCluster, until } from '../rig/cluster.js';
+import * as objects from '../support/objects.js';
+import { setScene } from '../support/scene.js';
+
+const cluster = await startCluster();
+t.teardown(cluster.stop);
+const { understudy } = cluster;
+
+const containers = [{ name: 'app', image: 'app:1', env: [{ name: 'PASSWORD', value: 'hunter2' }] }];
+const [standing, raised, , , free] = await Promise.all([
+  setScene(cluster, 'standing', { workload: { pod: { containers } }, scaler: { cooldownSeconds: 15 } }),
+  setScene(cluster, 'raised', { scaler: { ...objects.TARGET, cooldownSeconds: 15 } }),
+  setScene(cluster, 'recreate', { workload: { strategy: { type: 'Recreate' } } }),
+  setScene(cluster, 'uncovered', { scaler: null }),
+  setScene(cluster, 'free', {
+    workload: { replicas: 2 },
+    scaler: null,
+    namespace: { annotations: { 'eviction-autoscaler.azure.com/enable': 'true' } },
+  }),
+]);
+
+t.test('check says which budgets block, which would open, and why not', async (t) => {
+  await free.until(
+    'an open budget',
+    async () => (await free.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.disruptionsAllowed}')).stdout === '1',
+  );
+  const { code, stdout } = await understudy('check', '-o', 'JSON');
+  t.equal(code, 1);
+  t.same(
+    JSON.parse(stdout).budgets.map(({ namespace, opens, reason, mode, extraPods }) => [
+      namespace,
+      opens,
+      reason ?? mode,
+      extraPods,
+    ]),
+    [
+      ['raised', true, 'Replicas', 1],
+      ['recreate', false, 'SurgeNotAllowed', 0],
+      ['standing', true, 'StandIn', 1],
+      ['uncovered', false, 'NotEnabled', 1],
+    ],
+  );
+  t.match(await understudy('check', 'raised-1'), {
+    code: 0,
+    stdout: /^NAMESPACE.*\nraised +web +raised-1 +1 +yes +Replicas \+1\n$/,
+  });
+  t.match(await understudy('check', '-n', 'free'), { code: 0, stdout: /No budget would block/ });
+  t.match(await understudy('check', 'nowhere'), { code: 2, stderr: /no node "nowhere"/ });
+  t.equal((await raised.scaler()).spec.evictions, undefined, 'it wrote nothing');
+});
+
+t.test('explain gives the decision, and a request that curl can replay, with no secret in it', async (t) => {
+  await standing.evict();
+  await standing.untilStandIn();
+  t.match(
+    (await understudy('explain', 'web', '-n', 'standing')).stdout,
+    /Decision: +Surging[^]*StandIn, because no target[^]*Need: +1 = /,
+  );
+
+  const { stdout } = await understudy('-n', 'standing', 'explain', 'web', '--request');
+  t.match(stdout, 'PASSWORD');
+  t.notMatch(stdout, 'hunter2');
+  const now = JSON.parse(stdout).parent.spec.lastEviction.evictionTime;
+  const options = { method: 'POST', body: stdout, headers: { 'content-type': 'application/json' } };
+  t.match(await (await fetch(`${cluster.service.url}/eviction/sync?now=${now}`, options)).json(), {
+    status: { displacedPods: { length: 1 } },
+  });
+  t.match(await understudy('explain', 'web'), {
+    code: 2,
+    stderr: /no EvictionAutoScaler "web" in the namespace default/,
+  });
+});
+
+t.test('a renewed certificate is taken up by the running service, and both callers accept it', async (t) => {
+  const renew = ['--renew-certificate', `--secrets-dir=${join(cluster.directory, 'secrets')}`];
+  t.match(await understudy('install', ...renew, '--no-wait'), { code: 0 });
+  await until('a reload', () => cluster.service.logs().includes('certificate reloaded'));
+  // Their open connections would otherwise hide a bad certificate.
+  await cluster.service.stop();
+  await cluster.service.start();
+  t.match(await understudy('install'), { code: 0, stderr: /is ready/ });
+});
+
+t.test("a tenant's objects reach nothing in another namespace", async (t) => {
+  const [victim] = raised.own();
+  const record = {
+    podName: victim.metadata.name,
+    evictionTime: new Date().toISOString(),
+    selector: [],
+    replicaSet: victim.metadata.ownerReferences[0].name,
+  };
+  await cluster.addNamespace('tenant');
+  const surge = {
+    apiVersion: 'understudy.internal/v1alpha1',
+    kind: 'ReplicaSurge',
+    metadata: { namespace: 'tenant', name: 'deployment-web' },
+  };
+  await cluster.apply(
+    objects.budget('tenant', 'web'),
+    objects.scaler('tenant', 'web', { ...objects.TARGET, evictions: { [victim.metadata.uid]: record } }),
+    { ...surge, spec: { baseline: 1, replicas: 9 } },
+  );
+  const { status } = await until('a status', async () => {
+    const stored = await cluster.kube.get({ ...SCALERS, namespace: 'tenant', name: 'web' });
+    return stored.status && stored;
+  });
+  t.same([status.conditions[0].reason, status.displacedPods, raised.seen.replicas], ['MissingTarget', undefined, [1]]);
+  await cluster.kubectl('delete', '-n', 'tenant', 'replicasurge/deployment-web');
+});
+
+t.test('uninstalling mid-surge leaves no workload raised or short', async (t) => {
+  await standing.untilWhole();
+  await Promise.all([standing, raised].map((scene) => scene.kubectl('cordon', scene.node)));
+  await Promise.all([standing.untilStandIn(), raised.untilWhole(2)]);
+
+  t.match(await understudy('uninstall', '--timeout=1s'), {
+    code: 2,
+    stderr: /timed out waiting for surges to end.*still installed/,
+  });
+  t.match(await understudy('uninstall'), { code: 0, stderr: /uninstalled/ });
+  t.same([(await raised.workload()).spec.replicas, (await raised.workload()).metadata.labels], [1, undefined]);
+  await Promise.all([standing.untilWhole(), raised.untilWhole()]);
+  t.same([standing.seen.leastReady, raised.seen.leastReady], [1, 1]);
+  t.notMatch(
+    JSON.stringify((await cluster.kube.list(NODES)).map(({ metadata }) => metadata.annotations)),
+    'understudy',
+  );
+  t.same(
+    [!!(await raised.scaler()), !!(await free.scaler())],
+    [true, false],
+    'a scaler written by hand stays, a generated one goes',
+  );
+});

@@ -1,0 +1,82 @@
+// The ways in which the program leaves the checkout. These need the npm registry, but no cluster.
+import { cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { scratch } from '../rig/files.js';
+import { ROOT, run } from '../rig/processes.js';
+import { serve } from '../support/serve.js';
+
+const directory = scratch();
+
+async function sh(cwd, script) {
+  const { code, stdout, stderr } = await run('sh', ['-ec', script], {
+    cwd,
+    env: { npm_config_prefer_offline: 'true' },
+  });
+  if (code !== 0) throw new Error(`${script}: ${stderr}${stdout}`);
+  return stdout;
+}
+
+function folder(name) {
+  mkdirSync(join(directory, name), { recursive: true });
+  return join(directory, name);
+}
+
+/** The working tree as a fresh clone would have it. */
+const source = folder('source');
+for (const name of readdirSync(ROOT)) {
+  if (!['.git', '.tap', '.cluster', 'node_modules', 'dist'].includes(name))
+    cpSync(join(ROOT, name), join(source, name), { recursive: true });
+}
+await sh(source, 'git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test');
+
+async function works(t, ...command) {
+  const { stdout } = await run(command[0], [...command.slice(1), 'install', '--dry-run', '--features=all'], {
+    cwd: directory,
+  });
+  t.match(stdout, 'kind: CompositeController');
+  const service = await serve({ command: [...command, 'serve'] });
+  t.equal((await fetch(`${service.url}/readyz`)).status, 200);
+  t.equal(await service.stop('SIGTERM'), 0);
+}
+
+t.test('it works when installed from a git URL', async (t) => {
+  await sh(folder('from-git'), `npm init -y && npm install git+file://${source}`);
+  await works(t, join(directory, 'from-git/node_modules/.bin/understudy'));
+});
+
+t.test('it works when installed from npm pack', async (t) => {
+  await sh(source, `ln -s "${join(ROOT, 'node_modules')}" node_modules && npm pack && rm node_modules`);
+  await sh(directory, `npm install --global --prefix from-pack ${source}/understudy-*.tgz`);
+  await works(t, join(directory, 'from-pack/bin/understudy'));
+});
+
+t.test("the Dockerfile's steps give a working program, with no development package", async (t) => {
+  const stages = [];
+  let workdir, user, entrypoint;
+  const inStage = (stage, ...path) => join(directory, `stage-${stage}`, ...path);
+  for (const line of readFileSync(join(ROOT, 'Dockerfile'), 'utf8').split('\n')) {
+    const [instruction, ...words] = line.split(' ');
+    if (instruction === 'FROM') stages.push(words[2]);
+    if (instruction === 'WORKDIR') workdir = folder(`stage-${stages.length}${words[0]}`);
+    if (instruction === 'RUN') await sh(workdir, words.join(' '));
+    if (instruction === 'USER') user = words[0];
+    if (instruction === 'ENTRYPOINT') entrypoint = JSON.parse(words.join(' '));
+    if (instruction === 'COPY') {
+      const from = words[0].startsWith('--from=') ? inStage(stages.indexOf(words.shift().slice(7)) + 1) : source;
+      await sh(
+        workdir,
+        `cp -R ${words
+          .slice(0, -1)
+          .map((path) => join(from, path))
+          .join(' ')} ${words.at(-1)}`,
+      );
+    }
+  }
+  t.match(user, /^[1-9]\d*:/, 'a numeric user, which runAsNonRoot can verify');
+  t.same(
+    readdirSync(join(workdir, 'node_modules')).filter((name) => ['typescript', 'tap'].includes(name)),
+    [],
+  );
+  await works(t, entrypoint[0], inStage(stages.length, entrypoint.at(-1)));
+});

@@ -1,0 +1,27 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { toYaml } from '../../hooks/kube/yaml.js';
+
+/** A folder that goes when the process ends, unless KEEP_LOGS is set. */
+export function scratch() {
+  const directory = mkdtempSync(join(tmpdir(), 'understudy-'));
+  if (!process.env.KEEP_LOGS)
+    process.on('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
+  return directory;
+}
+
+export function writeKubeconfig(directory, server, ca = '', token = 'token', name = 'kubeconfig') {
+  const config = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': 'local',
+    clusters: [
+      { name: 'local', cluster: { server, 'certificate-authority-data': Buffer.from(ca).toString('base64') } },
+    ],
+    users: [{ name: 'local', user: { token } }],
+    contexts: [{ name: 'local', context: { cluster: 'local', user: 'local' } }],
+  };
+  writeFileSync(join(directory, name), toYaml([config]), { mode: 0o600 });
+  return join(directory, name);
+}

@@ -1,0 +1,103 @@
+// The built service as a process: start, shutdown, certificates and alerts.
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import http from 'node:http';
+import { join } from 'node:path';
+import tls from 'node:tls';
+import t from 'tap';
+import { completeSecrets, writeSecrets } from '../../hooks/cli/install/secrets.js';
+import { BIN, ROOT, run, until } from '../rig/processes.js';
+import { program } from '../rig/programs.js';
+import { serve } from '../support/serve.js';
+
+const DAY_MS = 86_400_000;
+
+t.test('SIGTERM turns readiness off, lets a request in flight finish, and exits 0', async (t) => {
+  const service = await serve({ env: { SHUTDOWN_DELAY_SECONDS: '2' } });
+  t.same([(await fetch(`${service.url}/healthz`)).status, (await fetch(`${service.url}/readyz`)).status], [200, 200]);
+  const request = http.request(`${service.url}/eviction/sync`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+  });
+  request.write('{"parent":');
+  const exited = service.stop('SIGTERM');
+  await until('a 503', async () => (await fetch(`${service.url}/readyz`)).status === 503);
+  await until('the port to close', () =>
+    fetch(`${service.url}/healthz`).then(
+      () => false,
+      () => true,
+    ),
+  );
+  request.end('{"metadata":{"namespace":"a","name":"b"}}}');
+  t.equal((await once(request, 'response'))[0].resume().statusCode, 200);
+  t.equal(await exited, 0);
+});
+
+t.test('a fault at start is one line that names it', async (t) => {
+  const taken = await serve();
+  t.teardown(() => taken.stop());
+  for (const [env, message] of [
+    [{ PORT: 'http' }, /PORT must be a whole number/],
+    [{ PORT: taken.port }, /cannot listen on PORT \d+: .*EADDRINUSE/],
+    [{ PORT: '0', TLS_DIR: '/nowhere' }, /TLS_DIR must hold a matching tls.crt and tls.key: ENOENT/],
+    [
+      { HOOK_TOKEN: 'ab'.repeat(16), KUBECONFIG: '', HOME: '/nowhere', KUBERNETES_SERVICE_HOST: '' },
+      /found no cluster/,
+    ],
+  ]) {
+    const { code, stderr } = await run(process.execPath, [BIN, 'serve'], { env });
+    t.same([code, stderr.trim().split('\n').length], [2, 1]);
+    t.match(stderr, message);
+  }
+});
+
+t.test('a renewed certificate is served with no restart, and a broken one is passed over', async (t) => {
+  const service = await serve({ tls: true });
+  t.teardown(() => service.stop());
+  async function served(port) {
+    const socket = tls.connect({ host: '127.0.0.1', port, ca: service.secrets.authority.cert });
+    await once(socket, 'secureConnect');
+    const { serialNumber } = socket.getPeerCertificate();
+    socket.destroy();
+    return serialNumber;
+  }
+  const serialOf = ({ server }) => new X509Certificate(server.cert).serialNumber;
+
+  writeFileSync(join(service.directory, 'tls.key'), 'half a key');
+  await until('a complaint', () => service.log().includes('keeping the current certificate'));
+  t.equal(await served(service.admissionPort), serialOf(service.secrets));
+
+  const renewed = await completeSecrets({ ...service.secrets, server: undefined }, ['127.0.0.1'], Date.now());
+  writeSecrets(renewed, service.directory);
+  await until('a reload', () => service.log().includes('certificate reloaded'));
+  t.same([await served(service.tlsPort), await served(service.admissionPort)], [serialOf(renewed), serialOf(renewed)]);
+});
+
+t.test(
+  'install keeps a certificate until its last year, or until the host changes, and always keeps the CA',
+  async (t) => {
+    const first = await completeSecrets({}, ['a.example'], Date.now());
+    const again = (host, days) => completeSecrets(first, [host], Date.now() + days * DAY_MS);
+    t.same(await again('a.example', 700), first);
+    for (const next of [await again('a.example', 740), await again('b.example', 0)]) {
+      t.not(next.server.cert, first.server.cert);
+      t.same([next.authority, next.tokens], [first.authority, first.tokens]);
+    }
+  },
+);
+
+t.test('the alerts fire when they should, on metrics that the service has', async (t) => {
+  const promtool = await program('promtool');
+  t.match(await run(promtool, ['check', 'rules', 'manifests/monitoring/alerts.yaml']), { code: 0 });
+  t.match(await run(promtool, ['test', 'rules', 'test/unit/alerts.yaml']), { code: 0, stdout: /SUCCESS/ });
+
+  const service = await serve({ tls: true });
+  t.teardown(() => service.stop());
+  const metrics = await (await fetch(`${service.url}/metrics`)).text();
+  const names = readFileSync(join(ROOT, 'manifests/monitoring/alerts.yaml'), 'utf8').match(/understudy_\w+/g);
+  t.same(
+    names.filter((name) => !metrics.includes(`# TYPE ${name.replace(/_count$/, '')} `)),
+    [],
+  );
+});

@@ -1,0 +1,133 @@
+import t from 'tap';
+import { features } from '../../hooks/features.js';
+import { readSettings } from '../../hooks/server/settings.js';
+import { ADMISSION_TOKEN, HOOK_TOKEN, testService } from '../support/service.js';
+
+const service = testService(features);
+const json = { 'content-type': 'application/json' };
+async function post(url, payload, headers = json, app = service.hooks) {
+  const response = await app.inject({ method: 'POST', url, payload, headers });
+  return `${response.statusCode} ${response.json().error}`;
+}
+const metadata = { namespace: 'shop', name: 'web' };
+
+t.test('a bad request gets a 4xx that names the field', async (t) => {
+  for (const [payload, expected] of [
+    ['{"parent":', /^400 the body is not JSON/],
+    ['', /^400 the body is not JSON/],
+    ['[]', '400 request must be object'],
+    [{}, '400 request.parent is required'],
+    [{ parent: { metadata: { name: 'web' } } }, '400 request.parent.metadata.namespace is required'],
+    [
+      { parent: { metadata, spec: { cooldownSeconds: '60' } } },
+      '400 request.parent.spec.cooldownSeconds must be integer',
+    ],
+    [
+      { parent: { metadata, spec: { surgeMode: 'standin' } } },
+      'request.parent.spec.surgeMode must be one of Auto, Replicas, StandIn',
+    ],
+    [
+      { parent: { metadata, spec: { maxSurge: true } } },
+      'request.parent.spec.maxSurge must be integer, or must be string',
+    ],
+    [
+      { parent: { metadata, spec: { lastEviction: { evictionTime: '12:00' } } } },
+      'lastEviction.evictionTime must be a time such as',
+    ],
+    [{ parent: { metadata }, children: [] }, '400 request.children must be object'],
+    [
+      { parent: { metadata }, related: { 'Pod.v1': { 'shop/a': {} } } },
+      'request.related["Pod.v1"]["shop/a"].metadata is required',
+    ],
+  ]) {
+    t.match(await post('/eviction/sync', payload), expected);
+  }
+  t.equal(
+    await post('/eviction/sync', 'a=1', { 'content-type': 'application/x-www-form-urlencoded' }),
+    '415 the content-type header must be application/json',
+  );
+  t.match(await post('/eviction/sync?now=noon', { parent: { metadata } }), '400 query.now must be a time');
+  t.match(
+    await post('/eviction/sync', `\uFEFF${JSON.stringify({ parent: { metadata } })}\r\n`),
+    '200',
+    'a byte order mark is no fault',
+  );
+});
+
+t.test("a refusal does not repeat the body's text", async (t) => {
+  for (const body of ['{"password": hunter2}', 'hunter2', `{"a": "${'x'.repeat(100)}", "password": hunter2}`]) {
+    t.notMatch(await post('/eviction/sync', body), 'hunter2');
+  }
+});
+
+t.test('a route that touches the cluster needs its own token', async (t) => {
+  const object = { metadata };
+  const bearer = (token) => ({ ...json, authorization: `Bearer ${token}` });
+  t.match(await post('/eviction/release/sync', { object }), /^401/);
+  t.match(await post('/eviction/release/sync', { object }, bearer(ADMISSION_TOKEN)), /^401/);
+  t.match(await post('/eviction/release/sync', { object }, bearer(HOOK_TOKEN)), /^200/);
+  t.match(await post(`/admit/${HOOK_TOKEN}/eviction`, {}, json, service.admission), /^401/);
+  t.match(
+    await post(`/admit/${ADMISSION_TOKEN}/eviction`, {}, json, service.admission),
+    '400 review.apiVersion is required',
+  );
+  t.match(await post(`/admit/${ADMISSION_TOKEN}/eviction`, {}), /^404/, 'webhooks are not on the hook port');
+
+  const open = testService(features, { env: { HOOK_TOKEN: '' } });
+  t.match(
+    await post('/eviction/release/sync', { object }, bearer('undefined'), open.hooks),
+    /^401/,
+    'with no token set, none passes',
+  );
+});
+
+t.test('no token reaches a log, a metric or an answer', async (t) => {
+  const talkative = testService(features, { env: { LOG_LEVEL: 'trace' } });
+  const answers = [];
+  for (const tail of ['eviction', 'missing', 'eviction/%zz']) {
+    answers.push(await post(`/admit/${ADMISSION_TOKEN}/${tail}`, '{', json, talkative.admission));
+  }
+  await talkative.hook('/eviction/release/sync', { object: { metadata } });
+  t.ok(talkative.logs.length > 2);
+  t.notMatch(
+    JSON.stringify([answers, talkative.logs, await talkative.metrics()]),
+    new RegExp(`${HOOK_TOKEN}|${ADMISSION_TOKEN}`),
+  );
+});
+
+t.test('a webhook allows an object that it cannot read', async (t) => {
+  t.match(await service.admit('replicas', { object: { spec: 7 } }), { uid: 'u', allowed: true, patch: undefined });
+});
+
+t.test('settings are read as people type them', async (t) => {
+  t.match(
+    readSettings({
+      PORT: ' 9000 ',
+      LOG_LEVEL: 'DEBUG',
+      ENABLED_BY_DEFAULT: 'True',
+      ACTIONED_NAMESPACES: 'Shop, bank,',
+    }),
+    {
+      host: '127.0.0.1',
+      port: 9000,
+      logLevel: 'debug',
+      enabledByDefault: true,
+      actionedNamespaces: ['shop', 'bank'],
+    },
+  );
+});
+
+t.test('a bad setting is named', async (t) => {
+  for (const [environment, message] of [
+    [{ PORT: '80a' }, 'PORT must be a whole number from 0 to 65535, not "80a"'],
+    [{ LOG_LEVEL: 'loud' }, 'LOG_LEVEL must be one of'],
+    [{ ENABLED_BY_DEFAULT: 'maybe' }, 'ENABLED_BY_DEFAULT must be "true" or "false"'],
+    [{ ACTIONED_NAMESPACES: 'a;b' }, 'ACTIONED_NAMESPACES must be namespace names'],
+    [{ HOOK_TOKEN: 'replace-hook-token' }, 'HOOK_TOKEN must be 32 to 128 lowercase hex digits'],
+    [{ HOOK_TOKEN, ADMISSION_TOKEN: HOOK_TOKEN }, 'must differ'],
+    [{ ADMISSION_TOKEN }, 'needs TLS_DIR'],
+    [{ enabled_by_default: 'true' }, 'enabled_by_default is not a setting: write ENABLED_BY_DEFAULT'],
+  ]) {
+    t.throws(() => readSettings(environment), { message });
+  }
+});
