@@ -1,0 +1,51 @@
+// What happens to a new pod that opts in. It is always allowed: whatever is wrong comes back as a warning.
+import type { Verdict } from '../../schemas/admission.js';
+import { BadInput, quote } from '../../schemas/validate.js';
+import type { Inspector } from '../../schemas/volumes.js';
+import type { DraftPod } from '../../schemas/volumes-kubernetes.js';
+import { metadataPatch } from '../protocol/admission.js';
+import {
+  admits,
+  annotationOf,
+  enabledOf,
+  INSPECTOR_LABEL,
+  inspectorOf,
+  labelFor,
+  mountedClaims,
+  PREFIX,
+} from './opt-in.js';
+import { hasSidecar, obstacleIn, sidecarPatch } from './sidecar.js';
+
+export type Admission = Verdict & { outcome?: 'injected' | 'skipped' };
+
+export function admitPod(
+  { metadata, spec }: DraftPod,
+  inspector: Inspector | undefined,
+  ownImage: string | undefined,
+): Admission {
+  const enabled = enabledOf(metadata);
+  if (enabled === false) return {};
+
+  const chosen = inspectorOf(metadata);
+  const patch = chosen ? metadataPatch(metadata, 'labels', { [INSPECTOR_LABEL]: labelFor(chosen) }) : [];
+  const skip = (cause: string): Admission => ({
+    patch,
+    outcome: 'skipped',
+    warnings: [`this pod's claims will not grow: ${cause}`],
+  });
+
+  if (enabled instanceof BadInput) return skip(enabled.message);
+  if (!chosen) return skip(`${PREFIX}operator-name is missing`);
+  if (!inspector || !admits(inspector, metadata.namespace ?? '')) {
+    return skip(`no PodDiskInspector ${quote(`${chosen.namespace}/${chosen.name}`)} is open to this namespace`);
+  }
+  if (mountedClaims(spec).size === 0) return skip('it mounts no PersistentVolumeClaim');
+  if (inspector.spec?.usageSource === 'Prometheus' || hasSidecar(spec)) return { patch };
+
+  const obstacle = obstacleIn(spec);
+  if (obstacle) return skip(obstacle);
+  const image = annotationOf(metadata, 'sidecar-image') ?? (inspector.spec?.sidecarImage?.trim() || ownImage);
+  if (!image) return skip("the sidecar has no image: set the inspector's spec.sidecarImage, or PROBE_IMAGE");
+  if (/\s/.test(image)) return skip(`${quote(image)} is not an image name`);
+  return { patch: [...patch, ...sidecarPatch(spec, image, ownImage)], outcome: 'injected' };
+}

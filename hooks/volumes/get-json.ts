@@ -1,0 +1,44 @@
+import { get as getHttp, type IncomingMessage } from 'node:http';
+import { get as getHttps } from 'node:https';
+import type { Static, TSchema } from 'typebox';
+import { validate } from '../../schemas/validate.js';
+
+export interface Limits {
+  timeoutMs: number;
+  maxBytes: number;
+}
+
+/**
+ * One GET from a server that is not trusted: it follows no redirect, and bounds the time and the size. The body
+ * counts under any status, since a sidecar's 500 can carry good entries. An error never holds the URL or the body.
+ */
+export async function getJson<T extends TSchema>(url: URL, schema: T, limits: Limits): Promise<Static<T>> {
+  const signal = AbortSignal.timeout(limits.timeoutMs);
+  try {
+    const get = url.protocol === 'https:' ? getHttps : getHttp;
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      get(url, { signal, agent: false }, resolve).on('error', reject);
+    });
+    const text = await bodyOf(response, limits.maxBytes);
+    try {
+      return validate(schema, JSON.parse(text), 'answer');
+    } catch (error) {
+      const fault = error instanceof SyntaxError ? 'the answer is not JSON' : (error as Error).message;
+      throw new Error(`${fault} (HTTP ${response.statusCode})`);
+    }
+  } catch (error) {
+    if (signal.aborted) throw new Error(`no answer in ${limits.timeoutMs / 1000} s`);
+    throw new Error((error as NodeJS.ErrnoException).code ?? (error as Error).message);
+  }
+}
+
+async function bodyOf(response: AsyncIterable<Buffer>, maxBytes: number): Promise<string> {
+  const chunks = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`the answer is longer than ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}

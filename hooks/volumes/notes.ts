@@ -1,0 +1,53 @@
+// Everything that can be said about one pod or claim. The order of a list is the order in a condition's message.
+import { BadInput } from '../../schemas/validate.js';
+
+/** Someone has to act. These show in the Degraded condition. */
+export const PROBLEMS = [
+  'AtMaxSize',
+  'NotExpandable',
+  'ResizeFailed',
+  'InvalidAnnotation',
+  'NamespaceNotAllowed',
+  'NoClaims',
+  'NotBound',
+  'NoSidecar',
+  'UsageUnavailable',
+  'ClaimNotMounted',
+  'StaleSample',
+] as const;
+
+/** A claim is full and in hand. These show in the Growing condition. */
+export const PROGRESS = ['Requesting', 'Resizing', 'DryRun', 'CoolingDown'] as const;
+
+export type Reason = (typeof PROBLEMS)[number] | (typeof PROGRESS)[number];
+
+export interface Note {
+  reason: Reason;
+  message: string;
+}
+
+interface Named {
+  metadata: { namespace: string; name: string };
+}
+
+export const keyOf = ({ metadata }: Named) => `${metadata.namespace}/${metadata.name}`;
+
+export const aboutPod = (pod: Named, reason: Reason, text: string): Note => ({
+  reason,
+  message: `Pod ${keyOf(pod)}: ${text}.`,
+});
+
+export const aboutClaim = (claim: Named, reason: Reason, text: string): Note => ({
+  reason,
+  message: `Claim ${keyOf(claim)}: ${text}.`,
+});
+
+/** Gives bad input back as a value, so that one object's mistake does not stop the work on others. */
+export function attempt<T>(read: () => T): T | BadInput {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof BadInput) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,74 @@
+// The four settings that govern a claim, from an inspector's spec or from annotations. Sizes are in bytes.
+import type { DraftMeta } from '../../schemas/kubernetes.js';
+import { BadInput, quote } from '../../schemas/validate.js';
+import type { Scaling } from '../../schemas/volumes.js';
+import { parseDuration } from './duration.js';
+import { attempt } from './notes.js';
+import { annotationOf, PREFIX } from './opt-in.js';
+import { EXBIBYTE, MEBIBYTE, parseBytes, type Step } from './size.js';
+
+export interface Policy {
+  threshold: number;
+  step: Step;
+  cooldownMs: number;
+  /** Zero is no limit. */
+  maxSize: bigint;
+}
+
+export function policyOf({ usedSpacePercentage, increaseQuantity, cooldown, maxSize }: Scaling): Policy {
+  const field = <T>(name: keyof Scaling, parse: (text: string) => T, value: string | number) =>
+    naming(`spec.pvcScaling.${name}`, parse, String(value).trim());
+  return {
+    threshold: field('usedSpacePercentage', parseThreshold, usedSpacePercentage),
+    step: field('increaseQuantity', parseStep, increaseQuantity),
+    cooldownMs: field('cooldown', parseCooldown, cooldown || '0'),
+    maxSize: field('maxSize', parseMaxSize, maxSize || '0'),
+  };
+}
+
+/** `policy`, with whatever the annotations set instead. */
+export function overridden(policy: Policy, metadata: DraftMeta): Policy {
+  function annotation<T>(name: string, parse: (text: string) => T) {
+    const text = annotationOf(metadata, name);
+    return text === undefined ? undefined : naming(PREFIX + name, parse, text);
+  }
+  return {
+    threshold: annotation('used-space-percentage', parseThreshold) ?? policy.threshold,
+    step: annotation('increase-quantity', parseStep) ?? policy.step,
+    cooldownMs: annotation('cooldown', parseCooldown) ?? policy.cooldownMs,
+    maxSize: annotation('max-size', parseMaxSize) ?? policy.maxSize,
+  };
+}
+
+function naming<T>(subject: string, parse: (text: string) => T, text: string): T {
+  const value = attempt(() => parse(text));
+  if (value instanceof BadInput) throw new BadInput(`${subject}: ${value.message}`);
+  return value;
+}
+
+function parseThreshold(text: string): number {
+  const percent = Number(/^\+?(\d+)\s*%?$/.exec(text)?.[1]);
+  if (percent >= 1 && percent <= 100) return percent;
+  throw new BadInput(`${quote(text)} is not a whole number from 1 to 100`);
+}
+
+function parseStep(text: string): Step {
+  const percent = Number(/^\+?(\d{1,4})\s*%$/.exec(text)?.[1]);
+  if (percent > 0) return { percent };
+  // A bare 20, or 100m, is a slip: it would use up a cooldown to add next to nothing.
+  const bytes = attempt(() => parseBytes(text));
+  if (typeof bytes === 'bigint' && bytes >= MEBIBYTE && bytes <= EXBIBYTE) return { bytes };
+  throw new BadInput(`${quote(text)} is neither a whole percentage such as 20% nor a size from 1Mi to 1Ei`);
+}
+
+function parseCooldown(text: string): number {
+  const nanoseconds = parseDuration(text);
+  if (nanoseconds < 0n) throw new BadInput(`${quote(text)} is negative`);
+  return Number(nanoseconds / 1_000_000n);
+}
+
+function parseMaxSize(text: string): bigint {
+  const bytes = parseBytes(text);
+  if (bytes < 0n) throw new BadInput(`${quote(text)} is negative`);
+  return bytes;
+}

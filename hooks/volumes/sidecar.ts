@@ -1,0 +1,87 @@
+// The container that the webhook adds to a pod.
+import type { PatchOperation } from '../../schemas/admission.js';
+import type { Container, MountingSpec } from '../../schemas/volumes-kubernetes.js';
+import { pointer } from '../protocol/admission.js';
+import { DISK_PORT, MOUNT_DIR, SIDECAR } from './disk-protocol.js';
+import { containersOf, mountedClaims } from './opt-in.js';
+
+const NON_ROOT_USER = 65532;
+const REQUESTS = { cpu: '5m', memory: '32Mi' };
+const LIMITS = { cpu: '100m', memory: '96Mi' };
+
+/**
+ * Kubernetes mounts the pod's token into every container that has nothing at this path. An emptyDir would do too,
+ * but `kubectl drain` refuses pods that have one.
+ */
+const NO_TOKEN = { name: `${SIDECAR}-no-token`, mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
+
+export const hasSidecar = (spec: MountingSpec) => containersOf(spec).some(({ name }) => name === SIDECAR);
+
+/** Why this pod can have no sidecar, if there is a reason. */
+export function obstacleIn(spec: MountingSpec): string | undefined {
+  const because = (cause: string) =>
+    `${cause}, so no sidecar can serve it: use an inspector with usageSource: Prometheus`;
+  // Any pod of the node, from any namespace, could be the one that answers.
+  if (spec.hostNetwork) return because("it shares its node's network");
+  if ((spec.os?.name ?? spec.nodeSelector?.['kubernetes.io/os']) === 'windows') return because('it runs on Windows');
+  if (containersOf(spec).some(takesOurPort)) return because(`it uses port ${DISK_PORT} itself`);
+  return undefined;
+}
+
+const takesOurPort = ({ name, ports = [] }: Container) =>
+  name !== SIDECAR && ports.some(({ containerPort }) => containerPort === DISK_PORT);
+
+/** The sidecar goes first, so that it also reports while an init container fails on a full disk. */
+export function sidecarPatch(spec: MountingSpec, image: string, ownImage: string | undefined): PatchOperation[] {
+  const claims = mountedClaims(spec);
+  const mounts = [...claims].map(([claim, name]) => ({ name, mountPath: `${MOUNT_DIR}/${claim}` }));
+  const container = {
+    name: SIDECAR,
+    image,
+    ...programOf(image, ownImage, [...claims.keys()].join(',')),
+    // This makes it a native sidecar, which lets a Job finish. With no probe, it has no say in readiness.
+    restartPolicy: 'Always',
+    ports: [{ containerPort: DISK_PORT }],
+    volumeMounts: [...mounts, NO_TOKEN].map((mount) => ({ ...mount, readOnly: true })),
+    resources: resourcesFor(spec),
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: userFor(spec),
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+  };
+  const hasVolume = spec.volumes?.some(({ name }) => name === NO_TOKEN.name);
+  const volume = { name: NO_TOKEN.name, downwardAPI: {} };
+  return [
+    spec.initContainers
+      ? { op: 'add', path: pointer('spec', 'initContainers', 0), value: container }
+      : { op: 'add', path: pointer('spec', 'initContainers'), value: [container] },
+    ...(hasVolume ? [] : [{ op: 'add' as const, path: pointer('spec', 'volumes', '-'), value: volume }]),
+  ];
+}
+
+/** An image that is not ours is taken for pvc-autoscaler-operator's, which a mirror may know by any name. */
+function programOf(image: string, ownImage: string | undefined, claims: string) {
+  const isOurs = [ownImage ?? '', 'understudy'].map(shortNameOf).includes(shortNameOf(image));
+  if (!isOurs) return { command: ['/manager', 'healthcheck', '--pvcs', claims] };
+  const host = { name: 'HOST', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } };
+  return { args: ['disk-probe'], env: [{ name: 'PVCS', value: claims }, host] };
+}
+
+const shortNameOf = (image: string) => image.slice(image.lastIndexOf('/') + 1).split(/[:@]/)[0];
+
+/** The app's own user, if it is not root, passes whatever range the namespace allows. */
+const userFor = (spec: MountingSpec) =>
+  [...containersOf(spec), spec].map(({ securityContext }) => securityContext?.runAsUser).find(Boolean) ?? NON_ROOT_USER;
+
+/** A pod keeps its Guaranteed class, and one with pod-level resources shares them with the sidecar. */
+function resourcesFor(spec: MountingSpec) {
+  if (spec.resources?.requests || spec.resources?.limits) return {};
+  return { requests: containersOf(spec).every(isGuaranteed) ? LIMITS : REQUESTS, limits: LIMITS };
+}
+
+const isGuaranteed = ({ resources: { requests, limits } = {} }: Container) =>
+  ['cpu', 'memory'].every((name) => limits?.[name] !== undefined && limits[name] === requests?.[name]);

@@ -1,0 +1,27 @@
+// Sizes, as whole bytes.
+import { divideUp, formatQuantity, parseQuantity, UNIT } from '../kube/quantity.js';
+
+export const MEBIBYTE = 2n ** 20n;
+export const EXBIBYTE = 2n ** 60n;
+const MEGABYTE = 10n ** 6n;
+
+export type Step = { percent: number } | { bytes: bigint };
+
+/** A fraction of a byte counts as a whole one, as it does for Kubernetes. */
+export function parseBytes(written: string | number): bigint {
+  const quantity = parseQuantity(written);
+  return quantity < 0n ? -divideUp(-quantity, UNIT) : divideUp(quantity, UNIT);
+}
+
+export function formatBytes(bytes: bigint): string {
+  const binary = formatQuantity(bytes * UNIT, 'binary');
+  const decimal = formatQuantity(bytes * UNIT, 'decimal');
+  return decimal.length < binary.length ? decimal : binary;
+}
+
+/** A percentage that gives an odd number of bytes is rounded up to a whole Mi. */
+export function plusStep(capacity: bigint, step: Step): bigint {
+  if ('bytes' in step) return capacity + step.bytes;
+  const exact = capacity + divideUp(capacity * BigInt(step.percent), 100n);
+  return exact % MEGABYTE === 0n ? exact : divideUp(exact, MEBIBYTE) * MEBIBYTE;
+}

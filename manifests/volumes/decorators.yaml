@@ -1,0 +1,66 @@
+# Labels each pod that opts in, so that its inspector can find it.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-volumes-pods
+spec:
+  resources:
+    - apiVersion: v1
+      resource: pods
+      ignoreStatusChanges: true
+      annotationSelector:
+        matchExpressions: [{ key: pvc-autoscaler-operator.kubernetes.io/enabled, operator: Exists }]
+  hooks:
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/volumes/pods/sync' }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Reads usage, writes the status, and flags the claims that are due to grow.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-volumes-inspectors
+spec:
+  resources:
+    - { apiVersion: autoscaler.allthatjazzleo/v1alpha1, resource: poddiskinspectors, ignoreStatusChanges: true }
+  hooks:
+    customize:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/volumes/inspectors/customize' }
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/volumes/inspectors/sync', timeout: 30s }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
+---
+# Checks a flagged claim again, and orders its growth. It writes to no other claim.
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: understudy-volumes-claims
+spec:
+  resources:
+    - { apiVersion: v1, resource: persistentvolumeclaims }
+  hooks:
+    customize:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/volumes/claims/customize' }
+    sync:
+      version: v2
+      webhook: { url: 'https://understudy.understudy.svc:8443/volumes/claims/sync', timeout: 30s }
+  endpointConfigs:
+    - host: understudy.understudy.svc:8443
+      caBundle:
+        secretRef: { namespace: understudy, name: understudy-tls, key: ca.crt }
+      authorization:
+        secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }

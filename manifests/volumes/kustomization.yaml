@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - crds.yaml
+  - rbac.yaml
+  - decorators.yaml
+  - webhooks.yaml

@@ -1,0 +1,30 @@
+# Metacontroller makes every write, so the service only reads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-volumes
+rules:
+  # Find the sidecar's image for a new pod.
+  - { apiGroups: [autoscaler.allthatjazzleo], resources: [poddiskinspectors], verbs: [get] }
+  # Read the claims that an inspector's pods mount.
+  - { apiGroups: [''], resources: [persistentvolumeclaims], verbs: [list] }
+  # Check a flagged claim's pods and class before it grows.
+  - { apiGroups: [''], resources: [pods], verbs: [list] }
+  - { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: understudy-volumes
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: understudy-volumes }
+subjects:
+  - { kind: ServiceAccount, name: understudy, namespace: understudy }
+---
+# There is no such role for editing: an inspector picks an image that pods of other namespaces may run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-volumes-view
+  labels: { rbac.authorization.k8s.io/aggregate-to-view: 'true' }
+rules:
+  - { apiGroups: [autoscaler.allthatjazzleo], resources: [poddiskinspectors], verbs: [get, list, watch] }
