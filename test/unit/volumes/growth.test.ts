@@ -1,0 +1,236 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { parseBytes } from '../../../hooks/volumes/size.js';
+import { disk, finishResize, GI, oneClaim, requestOf } from './world.js';
+
+const step = (increaseQuantity, more = {}) => ({ scaling: { increaseQuantity, ...more } });
+const sized = (capacity, request = '') => ({ claim: { capacity, request } });
+
+const GROWS = [
+  ['at exactly the threshold', disk(80), {}, '12Gi'],
+  ['when free_bytes is left out, which is a full disk', { pvc_name: 'data', all_bytes: 10 * GI }, {}, '12Gi'],
+  ['from its capacity, not from its smaller request', disk(90), { ...step('1Gi'), ...sized('10Gi', '1Gi') }, '11Gi'],
+  ['only as far as maxSize', disk(90, 90 * GI), { ...step('20%', { maxSize: '100Gi' }), ...sized('90Gi') }, '100Gi'],
+  ['with no limit if maxSize is 0', disk(90), step('20%', { maxSize: '0' }), '12Gi'],
+  [
+    'though its filesystem is smaller by its overhead',
+    disk(90, 28440285184),
+    { ...step('3Gi'), ...sized('27Gi') },
+    '30Gi',
+  ],
+  ['though a tiny filesystem has a large overhead', disk(90, 80 * 2 ** 20), sized('100Mi'), '120Mi'],
+  ['when its inodes run out', { ...disk(10), all_inodes: 1000, free_inodes: 200 }, {}, '12Gi'],
+  ['when free_inodes is left out', { ...disk(10), all_inodes: 1000 }, {}, '12Gi'],
+  ['to a whole Mi', disk(90, GI), sized('1Gi'), '1229Mi'],
+  ['in the decimal units that it came in', disk(90, 1e10), sized('10G'), '12G'],
+  ['by a fractional size', disk(90), step('1.5Gi'), '11776Mi'],
+  [
+    "by the pod's step, over the inspector's",
+    disk(90),
+    { pod: { annotations: { 'increase-quantity': '5Gi' } } },
+    '15Gi',
+  ],
+  [
+    "by the claim's settings, over the pod's",
+    disk(50),
+    {
+      pod: { annotations: { 'used-space-percentage': '99', 'increase-quantity': '1Gi', 'max-size': '10Gi' } },
+      claim: { annotations: { 'used-space-percentage': '50', 'increase-quantity': '100%', 'max-size': '19Gi' } },
+    },
+    '19Gi',
+  ],
+  [
+    'with annotations as people type them',
+    disk(60),
+    {
+      pod: {
+        annotations: { enabled: ' TRUE\n', 'operator-name': ' Disks ', 'operator-namespace': 'OPS ', cooldown: '' },
+      },
+      claim: { annotations: { 'used-space-percentage': ' 60 % ', 'increase-quantity': ' 50 %', 'max-size': ' 1Ti ' } },
+    },
+    '15Gi',
+  ],
+];
+for (const [title, entry, options, size] of GROWS) {
+  t.test(`a claim grows ${title}`, async (t) => {
+    const { world, claim } = await oneClaim(t, entry, options);
+    await world.tick();
+    t.equal(requestOf(claim), size);
+    t.match(world.condition('Growing'), { status: 'True', reason: 'Requesting', message: `to ${size}` });
+  });
+}
+
+const status = (fields) => (claim) => Object.assign(claim.status, fields);
+const idle = ['Growing', 'Idle', /No claim/];
+
+const STAYS = [
+  ['one byte under the threshold', { entry: { ...disk(80), free_bytes: 2 * GI + 1 } }, idle],
+  ['with no inode figure, which is unknown and not full', { entry: { ...disk(10), all_inodes: 0 } }, idle],
+  [
+    'while a larger request waits for its volume',
+    { entry: disk(99, 13 * GI), ...sized('13Gi', '16Gi') },
+    ['Growing', 'Resizing', /shop\/data: .* reach 16Gi/],
+  ],
+  [
+    'while its filesystem waits to be resized',
+    { edit: status({ conditions: [{ type: 'FileSystemResizePending', status: 'True' }] }) },
+    ['Growing', 'Resizing', /shop\/data/],
+  ],
+  [
+    'while its node resizes it',
+    { edit: status({ allocatedResourceStatuses: { storage: 'NodeResizeInProgress' } }) },
+    ['Growing', 'Resizing', /shop\/data/],
+  ],
+  [
+    'after a resize has failed',
+    {
+      ...sized('10Gi', '12Gi'),
+      edit: status({ allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } }),
+    },
+    ['Degraded', 'ResizeFailed', /shop\/data: the resize to 12Gi failed/],
+  ],
+  [
+    'when it is already over maxSize',
+    { entry: disk(90, 80 * GI), ...step('20%', { maxSize: '20G' }), ...sized('80Gi') },
+    ['Degraded', 'AtMaxSize', /shop\/data: 90% .* 80Gi is at or over the maximum of 20G/],
+  ],
+  ['unless it is bound', { edit: status({ phase: 'Lost' }) }, ['Degraded', 'NotBound', /shop\/data/]],
+  ['while it is deleted', { edit: (claim) => (claim.metadata.deletionTimestamp = '2026-01-01T00:00:00Z') }, idle],
+  ...['fixed', 'missing', undefined].map((name) => [
+    `with the class ${name}`,
+    { edit: (claim) => (claim.spec.storageClassName = name) },
+    ['Degraded', 'NotExpandable', /shop\/data: .*allowVolumeExpansion/],
+  ]),
+  [
+    'on a sample from before someone else resized it',
+    sized('20Gi'),
+    ['Degraded', 'StaleSample', /shop\/data: .* only 10737418240 bytes of its 20Gi/],
+  ],
+  [
+    'in a dry run',
+    { spec: { dryRun: true } },
+    ['Growing', 'DryRun', /shop\/data: 90% .* would grow from 10Gi to 12Gi/],
+  ],
+];
+for (const [title, { entry = disk(90), edit, ...options }, [type, reason, message]] of STAYS) {
+  t.test(`a claim is not written ${title}`, async (t) => {
+    const { world, claim } = await oneClaim(t, entry, options);
+    edit?.(claim);
+    const before = structuredClone(claim);
+    await world.tick();
+    t.match(world.condition(type), { reason, message });
+
+    world.inspector.metadata.labels[`due.understudy.internal/${claim.metadata.uid}`] = 'true';
+    await world.syncClaim(claim);
+    t.strictSame(claim, before, 'not even with a flag that was left behind');
+  });
+}
+
+t.test('a finished growth is not repeated on a sample from before it', async (t) => {
+  const { world, claim, sidecar } = await oneClaim(t, disk(99, 100 * GI), { ...step('1Gi'), ...sized('100Gi') });
+  await world.tick();
+  finishResize(claim);
+  // Some filesystems drift in size by themselves.
+  sidecar.answer = [disk(99, 100 * GI + 4096)];
+  await world.tick();
+  t.equal(requestOf(claim), '101Gi');
+  t.match(world.condition('Degraded'), { reason: 'StaleSample', message: 'does not show the last growth' });
+
+  sidecar.answer = [disk(98, 101 * GI - 2 ** 24)];
+  await world.tick();
+  t.equal(requestOf(claim), '102Gi', 'a sample of the larger filesystem counts');
+});
+
+t.test('the cooldown holds to the second, though the service and the status are lost', async (t) => {
+  const { world, claim, sidecar } = await oneClaim(t, disk(90), step('2Gi', { cooldown: '1h30m' }));
+  await world.tick();
+  finishResize(claim);
+  sidecar.answer = [disk(90, 12 * GI)];
+  world.restart();
+  world.inspector.status = undefined;
+
+  await world.tick(5399);
+  t.equal(requestOf(claim), '12Gi');
+  t.match(world.condition('Growing'), { status: 'False', reason: 'CoolingDown', message: '2026-01-01T13:31:00Z' });
+  await world.tick(1);
+  t.equal(requestOf(claim), '14Gi');
+});
+
+t.test("a claim's cooldown beats its pod's", async (t) => {
+  const options = { pod: { annotations: { cooldown: '24h' } }, claim: { annotations: { cooldown: '2m' } } };
+  const { world, claim, sidecar } = await oneClaim(t, disk(90), { ...step('2Gi'), ...options });
+  await world.tick();
+  finishResize(claim);
+  sidecar.answer = [disk(90, 12 * GI)];
+  await world.tick();
+  t.equal(requestOf(claim), '12Gi');
+  await world.tick();
+  t.equal(requestOf(claim), '14Gi');
+});
+
+t.test('a cooldown that pvc-autoscaler-operator began goes on, even before its pods are found', async (t) => {
+  const { world, claim, pod } = await oneClaim(t, disk(90), step('2Gi', { cooldown: '6h' }));
+  const pvcScalingStatus = { 'shop/data': { requestedSize: '10Gi', requestedAt: '2026-01-01T11:00:00Z' } };
+  world.inspector.status = { pvcScalingStatus };
+  world.pods.pop();
+  await world.tick();
+  world.pods.push(pod);
+  await world.tick();
+  t.equal(requestOf(claim), '10Gi');
+  t.strictSame(world.inspector.status.pvcScalingStatus, pvcScalingStatus);
+});
+
+t.test('a new claim inherits nothing from a namesake whose annotations it copies', async (t) => {
+  const { world, claim } = await oneClaim(t, disk(90), step('2Gi', { cooldown: '6h' }));
+  await world.tick();
+  await world.tick();
+  Object.assign(claim.metadata, { uid: 'restored', creationTimestamp: '2026-01-01T12:02:30Z' });
+  claim.spec.resources.requests.storage = '10Gi';
+  await world.tick();
+  t.equal(requestOf(claim), '12Gi');
+});
+
+t.test('a claim that many pods share grows once, within what each of them allows', async (t) => {
+  const { world, claim } = await oneClaim(t, disk(90));
+  await world.addPod([disk(90)], { annotations: { 'max-size': '11Gi' } });
+  await world.addPod([disk(90)], { annotations: { 'increase-quantity': '1Ti' } });
+  await world.tick();
+  await world.tick();
+  t.match([requestOf(claim), claim.metadata.resourceVersion], ['11Gi', '2']);
+  t.match(await world.service.metrics(), /^understudy_volume_growth_requests_total 1$/m);
+});
+
+t.test('an order from a stale cache does not lower what someone has requested since', async (t) => {
+  const { world, claim } = await oneClaim(t, disk(90));
+  await world.syncInspector();
+  const seen = structuredClone(claim);
+  claim.spec.resources.requests.storage = '50Gi';
+  await world.syncClaim(claim, { seen });
+  t.equal(requestOf(claim), '50Gi');
+});
+
+t.test('no order of syncs, restarts, stale caches and lost statuses grows twice on one sample', async (t) => {
+  const actions = ['inspector', 'claim', 'stale claim', 'restart', 'lose status', 'resize', 'wait'];
+  const steps = fc.array(fc.tuple(fc.constantFrom(...actions), fc.nat()), { minLength: 10, maxLength: 25 });
+  const { world, claim } = await oneClaim(t, disk(99, 100 * GI), { ...step('1Gi'), ...sized('100Gi') });
+  const original = structuredClone(claim);
+
+  const growsOnce = fc.asyncProperty(steps, async (steps) => {
+    Object.assign(claim, structuredClone(original));
+    Object.assign(world.inspector, { status: undefined, metadata: { ...world.inspector.metadata, labels: {} } });
+    const history = [];
+    for (const [action, pick] of steps) {
+      history.push(structuredClone(claim));
+      if (action === 'inspector') await world.syncInspector();
+      if (action === 'claim') await world.syncClaim(claim);
+      if (action === 'stale claim') await world.syncClaim(claim, { seen: history[pick % history.length] });
+      if (action === 'restart') world.restart();
+      if (action === 'lose status') world.inspector.status = undefined;
+      if (action === 'resize') finishResize(claim);
+      if (action === 'wait') world.service.time.now += 3_600_000;
+    }
+    await world.tick();
+    return parseBytes(requestOf(claim)) === BigInt(101 * GI);
+  });
+  await t.resolves(fc.assert(growsOnce, { seed: 5, numRuns: 60 }));
+});

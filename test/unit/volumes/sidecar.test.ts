@@ -1,0 +1,109 @@
+import jsonPatch from 'fast-json-patch';
+import t from 'tap';
+import { FEATURE } from '../../../hooks/volumes/feature.js';
+import { testService } from '../../support/service.js';
+import { mounting, optIn } from './world.js';
+
+const OURS = 'registry.example:5000/platform/hooks:1.0';
+const ORIGINAL = 'ghcr.io/allthatjazzleo/pvc-autoscaler-operator:v0.0.3';
+
+async function create({ annotations = {}, spec = {}, inspector = {}, env = { PROBE_IMAGE: OURS } } = {}) {
+  const body = { metadata: { namespace: 'ops', name: 'disks' }, spec: inspector };
+  const api = ({ path }) => (path.endsWith('/namespaces/ops/poddiskinspectors/disks') ? { body } : undefined);
+  const service = testService([FEATURE], { api, env });
+  const object = {
+    metadata: { generateName: 'db-', annotations: optIn(annotations) },
+    spec: { ...mounting(['data', 'logs']), ...spec },
+  };
+  const response = await service.admit('volumes-sidecar', { namespace: 'shop', object });
+  const pod = jsonPatch.applyPatch(structuredClone(object), response.patch ?? [], true).newDocument;
+  return { ...response, service, object, pod, sidecar: pod.spec.initContainers?.[0] };
+}
+
+t.test('a pod gets a native sidecar that mounts its claims read-only and has no probe', async (t) => {
+  const { pod, object, sidecar, warnings, service } = await create();
+  t.hasStrict(sidecar, { name: 'diskhealthcheck', image: OURS, args: ['disk-probe'], restartPolicy: 'Always' });
+  t.strictSame(sidecar.env[0], { name: 'PVCS', value: 'data,logs' });
+  t.strictSame(sidecar.volumeMounts.slice(0, 2), [
+    { name: 'v0', mountPath: '/mnt/data', readOnly: true },
+    { name: 'v1', mountPath: '/mnt/logs', readOnly: true },
+  ]);
+  t.notMatch(Object.keys(sidecar).join(), /Probe|command/);
+  t.strictSame([pod.spec.containers, warnings], [object.spec.containers, undefined]);
+  t.match(pod.metadata.labels, { 'understudy.internal/disk-inspector': /^[0-9a-f]{32}$/ });
+  t.match(await service.metrics(), 'understudy_volume_sidecars_total{outcome="injected"} 1');
+});
+
+t.test('the sidecar starts before other init containers, and is added only once', async (t) => {
+  const { pod } = await create({ spec: { initContainers: [{ name: 'migrate' }] } });
+  t.strictSame(
+    pod.spec.initContainers.map(({ name }) => name),
+    ['diskhealthcheck', 'migrate'],
+  );
+  t.strictSame((await create({ spec: pod.spec })).pod.spec, pod.spec);
+});
+
+t.test("the pod's image beats the inspector's, and each image gets its own command", async (t) => {
+  const original = { command: ['/manager', 'healthcheck', '--pvcs', 'data,logs'], args: undefined };
+  const ours = { command: undefined, args: ['disk-probe'] };
+  const inspector = { sidecarImage: ORIGINAL };
+  t.hasStrict((await create({ inspector })).sidecar, { image: ORIGINAL, command: original.command });
+
+  for (const [image, program] of [
+    ['mirror.example/understudy/renamed:2', original],
+    ['mirror.example/hooks@sha256:abc', ours],
+    ['understudy:0.2.0', ours],
+  ]) {
+    const { sidecar } = await create({ inspector, annotations: { 'sidecar-image': ` ${image} ` } });
+    t.strictSame({ image: sidecar.image, command: sidecar.command, args: sidecar.args }, { image, ...program });
+  }
+});
+
+t.test('a raw block device is not mounted, and a claim that is listed twice is mounted once', async (t) => {
+  const spec = mounting(['data', 'data', 'raw']);
+  spec.containers[0].volumeDevices = [{ name: spec.containers[0].volumeMounts.pop().name, devicePath: '/dev/raw' }];
+  const { sidecar } = await create({ spec });
+  t.strictSame(sidecar.volumeMounts.map(({ mountPath }) => mountPath).slice(0, -1), ['/mnt/data']);
+});
+
+t.test("the sidecar runs as the app's user, unless that is root", async (t) => {
+  const userWith = async (runAsUser) =>
+    (await create({ spec: { securityContext: { runAsUser } } })).sidecar.securityContext.runAsUser;
+  t.strictSame([await userWith(1000670000), await userWith(0), await userWith(undefined)], [1000670000, 65532, 65532]);
+});
+
+t.test('a Guaranteed pod stays Guaranteed, and pod-level resources are not exceeded', async (t) => {
+  const spec = mounting(['data']);
+  const resources = { requests: { cpu: '1', memory: '1Gi' }, limits: { cpu: '1', memory: '1Gi' } };
+  t.strictSame((await create({ spec: { resources } })).sidecar.resources, {});
+  spec.containers[0].resources = resources;
+  const { requests, limits } = (await create({ spec })).sidecar.resources;
+  t.strictSame(requests, limits);
+});
+
+const portOfOurs = mounting(['data']);
+portOfOurs.containers[0].ports = [{ containerPort: 1251 }];
+
+const UNCHANGED = [
+  ['that opts out', { annotations: { enabled: ' False ' } }],
+  ['whose inspector reads Prometheus', { inspector: { usageSource: 'Prometheus' } }],
+  ['with a malformed switch', { annotations: { enabled: 'ture' } }, 'enabled must be "true" or "false"'],
+  ['that names no inspector', { annotations: { 'operator-name': ' ' } }, 'operator-name is missing'],
+  ['whose inspector is missing', { annotations: { 'operator-name': 'gone' } }, 'no PodDiskInspector "ops/gone"'],
+  ['that gives a path for a name', { annotations: { 'operator-name': '../x' } }, 'no PodDiskInspector "ops/../x"'],
+  ['whose namespace is shut out', { inspector: { podNamespaces: [] } }, 'is open to this namespace'],
+  ['with no claim', { spec: mounting([]) }, 'mounts no PersistentVolumeClaim'],
+  ["on its node's network", { spec: { hostNetwork: true } }, "its node's network"],
+  ['on Windows', { spec: { os: { name: 'windows' } } }, 'Windows'],
+  ['that needs the port', { spec: portOfOurs }, 'port 1251'],
+  ['with no image to run', { env: {} }, 'PROBE_IMAGE'],
+  ['with a malformed image', { annotations: { 'sidecar-image': 'my image' } }, '"my image" is not an image name'],
+];
+for (const [title, options, warning] of UNCHANGED) {
+  t.test(`a pod ${title} is allowed with no sidecar`, async (t) => {
+    const { allowed, pod, object, warnings } = await create(options);
+    t.strictSame([allowed, pod.spec], [true, object.spec]);
+    if (warning) t.match(warnings, [warning]);
+    else t.equal(warnings, undefined);
+  });
+}
