@@ -1,6 +1,6 @@
 // The fields of pods, claims and storage classes that growing a claim reads.
 import Type, { type Static } from 'typebox';
-import { Count, Flag, IntOrString, ListOf, MapOf, Text } from './fields.js';
+import { Count, Flag, IntOrString, ListOf, MapOf, OrNull, Text, Time } from './fields.js';
 import { DraftMeta, KubeObject, NamespacedMeta, PodSpec, PodStatus, StatusConditions } from './kubernetes.js';
 
 const Amounts = MapOf(IntOrString());
@@ -31,11 +31,16 @@ export type MountingSpec = Static<typeof MountingSpec>;
 export const DraftPod = Type.Object({ metadata: DraftMeta, spec: MountingSpec });
 export type DraftPod = Static<typeof DraftPod>;
 
+const Running = Type.Optional(Type.Object({ startedAt: OrNull(Time()) }));
+const ContainerStatus = Type.Object({ name: Type.String(), state: Type.Optional(Type.Object({ running: Running })) });
+
 export const MountingPod = Type.Object({
   ...KubeObject.properties,
   metadata: NamespacedMeta,
   spec: MountingSpec,
-  status: Type.Optional(Type.Object({ ...PodStatus.properties, podIP: Text() })),
+  status: Type.Optional(
+    Type.Object({ ...PodStatus.properties, podIP: Text(), initContainerStatuses: ListOf(ContainerStatus) }),
+  ),
 });
 export type MountingPod = Static<typeof MountingPod>;
 

@@ -7,7 +7,7 @@ import { DISK_PATH, DISK_PORT } from './disk-protocol.js';
 import { getJson } from './get-json.js';
 import { aboutPod, type Reason } from './notes.js';
 import { mountedClaims } from './opt-in.js';
-import { hasSidecar, obstacleIn } from './sidecar.js';
+import { hasSidecar, obstacleIn, sidecarIsStarting } from './sidecar.js';
 import { gaugeOf, type Usage } from './usage.js';
 
 const LIMITS = { timeoutMs: 3000, maxBytes: 64 * 1024 };
@@ -25,7 +25,7 @@ export async function readSidecar(pod: MountingPod, now: number): Promise<Usage>
     return usageIn(await getJson(url, DiskReport, LIMITS), pod, now);
   } catch (error) {
     // A pod has its address before its sidecar has started.
-    if (pod.status?.phase === 'Pending') return { samples: [], notes: [] };
+    if (pod.status?.phase === 'Pending' || sidecarIsStarting(pod, now)) return { samples: [], notes: [] };
     return fail('UsageUnavailable', `reading its sidecar on port ${DISK_PORT} failed: ${(error as Error).message}`);
   }
 }

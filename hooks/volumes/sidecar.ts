@@ -1,10 +1,11 @@
 // The container that the webhook adds to a pod.
 import type { PatchOperation } from '../../schemas/admission.js';
-import type { Container, MountingSpec } from '../../schemas/volumes-kubernetes.js';
+import type { Container, MountingPod, MountingSpec } from '../../schemas/volumes-kubernetes.js';
 import { pointer } from '../protocol/admission.js';
 import { DISK_PORT, MOUNT_DIR, SIDECAR } from './disk-protocol.js';
 import { containersOf, mountedClaims } from './opt-in.js';
 
+const START_UP_MS = 30_000;
 const NON_ROOT_USER = 65532;
 const REQUESTS = { cpu: '5m', memory: '32Mi' };
 const LIMITS = { cpu: '100m', memory: '96Mi' };
@@ -16,6 +17,12 @@ const LIMITS = { cpu: '100m', memory: '96Mi' };
 const NO_TOKEN = { name: `${SIDECAR}-no-token`, mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
 
 export const hasSidecar = (spec: MountingSpec) => containersOf(spec).some(({ name }) => name === SIDECAR);
+
+/** With no probe, a pod can be Ready a few seconds before its sidecar listens. */
+export function sidecarIsStarting({ status }: MountingPod, now: number): boolean {
+  const startedAt = status?.initContainerStatuses?.find(({ name }) => name === SIDECAR)?.state?.running?.startedAt;
+  return Math.abs(now - Date.parse(startedAt ?? '')) < START_UP_MS;
+}
 
 /** Why this pod can have no sidecar, if there is a reason. */
 export function obstacleIn(spec: MountingSpec): string | undefined {

@@ -12,13 +12,13 @@ import { assess } from './assess.js';
 import { aboutPod } from './notes.js';
 import { admits, hasChosen, isName } from './opt-in.js';
 import { REUSE_MS, type Tools, usageReader, versionOf } from './read-usage.js';
+import { sidecarIsStarting } from './sidecar.js';
 import { noPods, type Outcome, policyOrHalt, statusOf } from './status.js';
 import { DUE_PREFIX, dueLabel } from './sync-claim.js';
 import type { Usage } from './usage.js';
 
 const READ_EVERY_SECONDS = 60;
-/** Metacontroller drops a write that conflicts, and says nothing. One more sync makes sure of it. */
-const CONFIRM_AFTER_SECONDS = 5;
+const RECHECK_SECONDS = 5;
 const LISTS_AT_ONCE = 8;
 
 export interface Related {
@@ -68,8 +68,10 @@ export function inspectorSync(tools: Tools) {
     for (const { reason } of outcome.notes) tools.metrics.findings.inc({ reason });
     const status = statusOf(inspector, outcome, call.now);
     const labels = dueLabels(inspector, outcome);
-    const isSettled = isDeepStrictEqual(status, inspector.status) && Object.keys(labels).length === 0;
-    return { status, labels, resyncAfterSeconds: isSettled ? READ_EVERY_SECONDS : CONFIRM_AFTER_SECONDS };
+    // Metacontroller drops a write that conflicts, and says nothing. One more sync makes sure of it.
+    const isWriting = !isDeepStrictEqual(status, inspector.status) || Object.keys(labels).length > 0;
+    const isSettled = !isWriting && !related.pods.some((pod) => sidecarIsStarting(pod, call.now));
+    return { status, labels, resyncAfterSeconds: isSettled ? READ_EVERY_SECONDS : RECHECK_SECONDS };
   };
 }
 

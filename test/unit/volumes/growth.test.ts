@@ -50,7 +50,7 @@ const GROWS = [
     },
     '15Gi',
   ],
-];
+] as const;
 for (const [title, entry, options, size] of GROWS) {
   t.test(`a claim grows ${title}`, async (t) => {
     const { world, claim } = await oneClaim(t, entry, options);
@@ -111,7 +111,7 @@ const STAYS = [
     { spec: { dryRun: true } },
     ['Growing', 'DryRun', /shop\/data: 90% .* would grow from 10Gi to 12Gi/],
   ],
-];
+] as const;
 for (const [title, { entry = disk(90), edit, ...options }, [type, reason, message]] of STAYS) {
   t.test(`a claim is not written ${title}`, async (t) => {
     const { world, claim } = await oneClaim(t, entry, options);

@@ -10,7 +10,7 @@ const HALTS = [
   [{ scaling: { maxSize: '1TB' } }, 'InvalidSpec', 'spec.pvcScaling.maxSize: "1TB"'],
   [{ spec: { usageSource: 'Prometheus' } }, 'NoPrometheus', 'PROMETHEUS_URL'],
   [{ pod: { annotations: { enabled: 'False' } } }, 'NoPods', 'No live pod uses ops/disks'],
-];
+] as const;
 for (const [options, reason, message] of HALTS) {
   t.test(`an inspector that cannot work says so: ${message}`, async (t) => {
     const { world, claim, sidecar } = await oneClaim(t, disk(90), options);
@@ -71,7 +71,7 @@ const NONSENSE = [
   ['reports no size', [{ pvc_name: 'data' }], 'impossible figures for claim data'],
   ['reports more free than there is', [{ pvc_name: 'data', all_bytes: 1, free_bytes: 2 }], 'impossible figures'],
   ['reports an error', [{ ...disk(99), error: 'I/O\nerror' }], 'the error "I/O\\\\nerror" for claim data'],
-];
+] as const;
 for (const [title, answer, cause] of NONSENSE) {
   t.test(`a sidecar that ${title} holds up no other claim`, (t) =>
     troubled(t, { answer }, 'UsageUnavailable', new RegExp(`Pod shop/pod-0: .*${cause}`)),
@@ -110,6 +110,17 @@ t.test('a pod that is starting, ending or ended is no problem', async (t) => {
   await world.tick();
   t.equal(world.condition('Degraded').status, 'False');
   t.equal(requestOf(claim), '10Gi');
+});
+
+t.test('a sidecar that has only just started is tried again soon, and reported only later', async (t) => {
+  const { world, pod } = await oneClaim(t, disk(90));
+  const state = { running: { startedAt: '2026-01-01T11:59:59Z' } };
+  Object.assign(pod.status, { podIP: newAddress(), initContainerStatuses: [{ name: 'diskhealthcheck', state }] });
+  await world.syncInspector();
+  t.equal((await world.syncInspector()).resyncAfterSeconds, 5);
+  t.equal(world.condition('Degraded').status, 'False');
+  await world.tick();
+  t.equal(world.condition('Degraded').reason, 'UsageUnavailable');
 });
 
 t.test("pvc-autoscaler-operator's own container is read, and the good entries of its 500 count", async (t) => {

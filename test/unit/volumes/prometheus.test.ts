@@ -47,7 +47,7 @@ const CASES = [
     '10Gi',
     'UsageUnavailable',
   ],
-];
+] as const;
 for (const [title, result, size, reason] of CASES) {
   t.test(`on ${title}, the claim requests ${size}`, async (t) => {
     const { world, claim } = await watch(t, answerOf(result));

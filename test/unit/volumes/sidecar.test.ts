@@ -98,7 +98,7 @@ const UNCHANGED = [
   ['that needs the port', { spec: portOfOurs }, 'port 1251'],
   ['with no image to run', { env: {} }, 'PROBE_IMAGE'],
   ['with a malformed image', { annotations: { 'sidecar-image': 'my image' } }, '"my image" is not an image name'],
-];
+] as const;
 for (const [title, options, warning] of UNCHANGED) {
   t.test(`a pod ${title} is allowed with no sidecar`, async (t) => {
     const { allowed, pod, object, warnings } = await create(options);
