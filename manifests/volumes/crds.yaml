@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: poddiskinspectors.autoscaler.allthatjazzleo
+  labels:
+    app.kubernetes.io/part-of: understudy
 spec:
   group: autoscaler.allthatjazzleo
   scope: Namespaced

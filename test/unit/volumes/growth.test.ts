@@ -61,6 +61,8 @@ for (const [title, entry, options, size] of GROWS) {
 }
 
 const status = (fields) => (claim) => Object.assign(claim.status, fields);
+const ofClass = (name) => ({ edit: (claim) => (claim.spec.storageClassName = name) });
+const notExpandable = ['Degraded', 'NotExpandable', /shop\/data: .*allowVolumeExpansion/];
 const idle = ['Growing', 'Idle', /No claim/];
 
 const STAYS = [
@@ -96,11 +98,9 @@ const STAYS = [
   ],
   ['unless it is bound', { edit: status({ phase: 'Lost' }) }, ['Degraded', 'NotBound', /shop\/data/]],
   ['while it is deleted', { edit: (claim) => (claim.metadata.deletionTimestamp = '2026-01-01T00:00:00Z') }, idle],
-  ...['fixed', 'missing', undefined].map((name) => [
-    `with the class ${name}`,
-    { edit: (claim) => (claim.spec.storageClassName = name) },
-    ['Degraded', 'NotExpandable', /shop\/data: .*allowVolumeExpansion/],
-  ]),
+  ['if its class does not allow expansion', ofClass('fixed'), notExpandable],
+  ['if its class is gone', ofClass('missing'), notExpandable],
+  ['if it has no class', ofClass(undefined), notExpandable],
   [
     'on a sample from before someone else resized it',
     sized('20Gi'),

@@ -53,7 +53,7 @@ t.test("the pod's image beats the inspector's, and each image gets its own comma
     ['mirror.example/understudy/renamed:2', original],
     ['mirror.example/hooks@sha256:abc', ours],
     ['understudy:0.2.0', ours],
-  ]) {
+  ] as const) {
     const { sidecar } = await create({ inspector, annotations: { 'sidecar-image': ` ${image} ` } });
     t.strictSame({ image: sidecar.image, command: sidecar.command, args: sidecar.args }, { image, ...program });
   }

@@ -26,17 +26,18 @@ export async function fakeSidecar(t, answer) {
 
 export const PROBE_MODULE = new URL('../../../dist/hooks/volumes/probe.js', import.meta.url).href;
 
-/** Starts the built probe. It gets none of this process's environment, and so none of its loaders. */
-export function spawnProbe(t, env) {
+/** Starts the built probe. It gets none of this process's loaders. */
+export function spawnProbe(t, env, wrapper = []) {
   const script = `await (await import(${JSON.stringify(PROBE_MODULE)})).diskProbe()`;
-  const child = spawn(process.execPath, ['--input-type=module', '-e', script], { env });
+  const [command, ...args] = [...wrapper, process.execPath, '--input-type=module', '-e', script];
+  const child = spawn(command, args, { env: { PATH: process.env.PATH, ...env } });
   t.teardown(() => void child.kill());
   return child;
 }
 
-export async function realProbe(t, root, claims) {
+export async function realProbe(t, root, claims, wrapper = []) {
   const ip = newAddress();
-  const child = spawnProbe(t, { HOST: ip, MOUNT_DIR: root, PVCS: claims.join() });
+  const child = spawnProbe(t, { HOST: ip, MOUNT_DIR: root, PVCS: claims.join() }, wrapper);
   const died = once(child.stderr, 'data').then(([text]) => Promise.reject(new Error(String(text))));
   await Promise.race([once(child.stdout, 'data'), died]);
   return { ip, child };
