@@ -79,7 +79,7 @@ export type Inspector = Static<typeof Inspector>;
 /** What the claim's decorator orders. The filesystem has caught up once it has `expectedBytes`. */
 export const Growth = Type.Object({
   inspector: Type.String(),
-  requestedSize: Type.String(),
+  requestedSize: Type.String({ pattern: '^[0-9]{1,24}([KMGTPE]i|[kMGTPE])?$' }),
   expectedBytes: Type.Number(),
 });
 export type Growth = Static<typeof Growth>;

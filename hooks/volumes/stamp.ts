@@ -25,15 +25,18 @@ export function growthPatch(growth: Growth, claim: SizedClaim, now: number): Pat
   ];
 }
 
+/** Anyone who can edit the claim can forge a stamp, and it goes into a status that others share. So it must be exact. */
 export function stampOf({ metadata }: SizedClaim): Stamp | undefined {
   const text = metadata.annotations?.[STAMP];
   if (text === undefined) return undefined;
   try {
     const stamp = validate(Stamp, JSON.parse(text), STAMP);
-    return stamp.claimUid === metadata.uid ? stamp : undefined;
+    const isExact = stamp.requestedAt === timestamp(Date.parse(stamp.requestedAt));
+    if (isExact) return stamp.claimUid === metadata.uid ? stamp : undefined;
   } catch {
-    throw new BadInput(`the annotation ${STAMP} is damaged: remove it`);
+    // Reported below.
   }
+  throw new BadInput(`the annotation ${STAMP} is damaged: remove it`);
 }
 
 /** The status's entry for this claim, unless it is about an earlier claim of the same name. */
@@ -48,5 +51,5 @@ export function lastRequestOf(claim: SizedClaim, inspector: Inspector): LastRequ
   const stamp = stampOf(claim);
   const entry = entryFor(claim, inspector);
   if (!stamp || (entry && Date.parse(entry.requestedAt) > Date.parse(stamp.requestedAt))) return entry;
-  return { requestedSize: stamp.requestedSize, requestedAt: timestamp(Date.parse(stamp.requestedAt)) };
+  return { requestedSize: stamp.requestedSize, requestedAt: stamp.requestedAt };
 }

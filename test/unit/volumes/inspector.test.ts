@@ -59,6 +59,23 @@ t.test('a damaged record of the last growth is reported', (t) => {
   return troubled(t, { edit }, 'InvalidAnnotation', /Claim shop\/data: .*last-growth is damaged/);
 });
 
+t.test('a forged record cannot make the shared status too large or invalid to store', async (t) => {
+  for (const forged of [
+    { requestedSize: '9'.repeat(200_000) },
+    { requestedAt: '9999-12-31T23:59:59-23:00' },
+    { requestedAt: '2025-02-31T00:00:00Z' },
+  ]) {
+    const { world, claim } = await oneClaim(t, disk(90));
+    await world.tick();
+    const { annotations } = claim.metadata;
+    const key = 'understudy.internal/last-growth';
+    annotations[key] = JSON.stringify({ ...JSON.parse(annotations[key]), ...forged });
+    await world.tick();
+    t.strictSame(world.inspector.status.pvcScalingStatus, {});
+    t.match(world.condition('Degraded').message, 'last-growth is damaged');
+  }
+});
+
 const NONSENSE = [
   ['hangs', () => {}, 'no answer in 3 s'],
   ['stops halfway', (_request, response) => response.write('['), 'no answer in 3 s'],
