@@ -6,26 +6,34 @@ export const UNIT = 10n ** 9n;
 
 const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
-const SHAPE = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d{1,3})|([numkMGTPE]?))$/;
+const SHAPE = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d+)|([numkMGTPE]?))$/;
 const MAX_BINARY = (2n ** 63n - 1n) * UNIT;
 
+/** Bounds the digits written and the exponent, and with them the work that a text can cause. */
+const MAX_DIGITS = 1000;
+
+/** Kubernetes reads a text with no digit, such as `Gi`, as 0. Here it is refused, as the slip that it is. */
 export function parseQuantity(written: string | number): bigint {
   const text = String(written).trim();
   const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] =
-    (text.length < 200 && SHAPE.exec(text)) || [];
+    (text.length <= MAX_DIGITS && SHAPE.exec(text)) || [];
   if (!whole && !fraction) throw new BadInput(`${quote(text)} is not a quantity such as 500m, 2G or 1.5Gi`);
+  if (Number(exponent) > MAX_DIGITS) throw new BadInput(`${quote(text)} is too large for a quantity`);
 
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(BINARY.indexOf(binary ?? ''));
-  const tens = (exponent ? Number(exponent) + 9 : DECIMAL.indexOf(decimal) * 3) - fraction.length;
+  // Below this exponent, any digits round up to one billionth.
+  const power = exponent ? Math.max(Number(exponent), -2 * MAX_DIGITS) + 9 : DECIMAL.indexOf(decimal) * 3;
+  const tens = power - fraction.length;
   const exact = tens >= 0 ? digits * 10n ** BigInt(tens) : divideUp(digits, 10n ** BigInt(-tens));
   const size = binary && exact > MAX_BINARY ? MAX_BINARY : exact;
   return sign === '-' ? -size : size;
 }
 
-/** Writes the largest suffix that loses nothing. `binary` falls back to decimal for a fraction of a unit. */
+/** Writes the largest suffix that loses nothing. `binary` falls back to decimal where no binary suffix is exact. */
 export function formatQuantity(quantity: bigint, style: 'binary' | 'decimal'): string {
   if (quantity === 0n) return '0';
-  const isBinary = style === 'binary' && quantity % (1024n * UNIT) === 0n;
+  const wouldBeCapped = quantity > MAX_BINARY || quantity < -MAX_BINARY;
+  const isBinary = style === 'binary' && quantity % (1024n * UNIT) === 0n && !wouldBeCapped;
   const [suffixes, base] = isBinary ? [BINARY, 1024n] : [DECIMAL, 1000n];
   let digits = isBinary ? quantity / UNIT : quantity;
   let step = 0;
