@@ -1,0 +1,36 @@
+// What a namespace's LimitRanges demand, as the API server's LimitRanger reads them.
+import type { LimitRangeItem } from '../../schemas/resources-pod.js';
+import { UNIT } from '../kube/quantity.js';
+import { type Amount, amountOf, least, most, type Resource, type Size } from './amounts.js';
+
+export interface Range {
+  min: Amount;
+  max: Amount;
+  maxRatio: Amount;
+  defaults: Size;
+}
+
+/** Every LimitRange is enforced, so the tightest bounds count. The first default is the one that sticks. */
+export function rangeOf(items: LimitRangeItem[], type: 'Container' | 'Pod', resource: Resource): Range {
+  const all = (field: Exclude<keyof LimitRangeItem, 'type'>) =>
+    items.flatMap((item) => (item.type === type ? (amountOf(item[field], resource) ?? []) : []));
+  return {
+    min: most(undefined, ...all('min')),
+    max: least(undefined, ...all('max')),
+    maxRatio: least(undefined, ...all('maxLimitRequestRatio')),
+    defaults: { request: all('defaultRequest')[0], limit: all('default')[0] },
+  };
+}
+
+/** A container that another webhook has just added gets its defaults only after we have answered. */
+export const withDefaults = ({ request, limit }: Size, { defaults }: Range): Size => ({
+  request: request ?? limit ?? defaults.request,
+  limit: limit ?? defaults.limit,
+});
+
+/** LimitRanger divides in floating point, and so refuses some ratios that are exactly at the maximum. */
+export function exceedsRatio({ request, limit }: Size, maxRatio: Amount): boolean {
+  if (maxRatio === undefined || !request || !limit) return false;
+  const thousandths = (amount: bigint) => Number(amount / (UNIT / 1000n));
+  return (thousandths(limit) / thousandths(request)) * 1000 > thousandths(maxRatio);
+}

@@ -1,0 +1,36 @@
+// Whether a pod's growth would get it refused by a ResourceQuota.
+import type { NewPod, Quota, QuotaScope } from '../../schemas/resources-pod.js';
+import { type Amount, amountOf, type Resource, type Size } from './amounts.js';
+
+export function exceededQuota(quotas: Quota[], pod: NewPod, resource: Resource, before: Size, after: Size) {
+  const overhead = amountOf(pod.spec.overhead, resource) ?? 0n;
+
+  function outgrows({ status }: Quota, key: string, old: Amount = 0n, grown: Amount = 0n) {
+    const hard = amountOf(status?.hard, key);
+    return hard !== undefined && grown > old && (amountOf(status?.used, key) ?? 0n) + grown + overhead > hard;
+  }
+
+  return quotas
+    .filter((quota) => scopesOf(quota).every((scope) => isInScope(pod, scope)))
+    .find(
+      (quota) =>
+        outgrows(quota, resource, before.request, after.request) ||
+        outgrows(quota, `requests.${resource}`, before.request, after.request) ||
+        outgrows(quota, `limits.${resource}`, before.limit, after.limit),
+    );
+}
+
+const scopesOf = ({ spec }: Quota): QuotaScope[] => [
+  ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' as const })),
+  ...(spec?.scopeSelector?.matchExpressions ?? []),
+];
+
+/** A sized pod is always NotBestEffort. Any other scope is taken to match, which at worst leaves a pod as it came. */
+function isInScope({ spec }: NewPod, { scopeName, operator, values = [] }: QuotaScope): boolean {
+  if (scopeName === 'Terminating') return spec.activeDeadlineSeconds !== undefined;
+  if (scopeName === 'NotTerminating') return spec.activeDeadlineSeconds === undefined;
+  if (scopeName !== 'PriorityClass') return true;
+  const isListed = values.includes(spec.priorityClassName ?? '');
+  const hasClass = Boolean(spec.priorityClassName);
+  return { In: isListed, NotIn: !isListed, Exists: hasClass, DoesNotExist: !hasClass }[operator];
+}
