@@ -1,4 +1,5 @@
 // The reads behind one pod's admission. Pods that arrive together share them.
+import { posix } from 'node:path';
 import type { KubeObject, OwnerReference } from '../../schemas/kubernetes.js';
 import type { LimitRange, NewPod, Quota } from '../../schemas/resources-pod.js';
 import { Autoscaler, AUTOSCALERS, type ListedAutoscaler } from '../../schemas/resources.js';
@@ -27,6 +28,10 @@ const BUILT_IN_CONTROLLERS = new Map([
   ['batch/v1 CronJob', { apiVersion: 'batch/v1', resource: 'cronjobs' }],
   ['v1 ReplicationController', { apiVersion: 'v1', resource: 'replicationcontrollers' }],
 ]);
+
+interface Discovery {
+  resources?: { name: string; kind: string }[];
+}
 
 export class Lookup {
   constructor(
@@ -70,19 +75,17 @@ export class Lookup {
 
   /** Discovery tells, so the service needs no right to read other projects' objects. */
   private async isScalable({ apiVersion, kind }: OwnerReference): Promise<boolean> {
-    const path = pathOf({ apiVersion, resource: 'any' }).replace(/\/any$/, '');
-    const { resources = [] } =
-      (await this.share(path, () =>
-        unlessMissing(this.kube.call<{ resources?: { name: string; kind: string }[] }>({ method: 'GET', path })),
-      )) ?? {};
+    const path = posix.dirname(pathOf({ apiVersion, resource: 'any' }));
+    const load = () => unlessMissing(this.kube.call<Discovery>({ method: 'GET', path }));
+    const resources = (await this.share(path, load))?.resources ?? [];
     const plural = resources.find((entry) => entry.kind === kind && !entry.name.includes('/'))?.name;
     return resources.some(({ name }) => name === `${plural}/scale`);
   }
 
-  /** Version 0 is served from the API server's memory. A cluster that lacks the kind has none of it. */
+  /** A cluster that lacks the kind has none of it. */
   private list<T>(type: Address, maxAgeMs: number): Promise<T[]> {
     const address = { ...type, namespace: this.namespace };
-    const load = async () => (await unlessMissing(this.kube.list<T>(address, { resourceVersion: '0' }))) ?? [];
+    const load = async () => (await unlessMissing(this.kube.list<T>(address))) ?? [];
     return this.share(pathOf(address), load, maxAgeMs);
   }
 

@@ -4,7 +4,9 @@ import { type ContainerPolicy, type DraftAutoscaler, Spec, type StartupBoost } f
 import { BadInput, quote, validate } from '../../schemas/validate.js';
 import { parseQuantity, UNIT } from '../kube/quantity.js';
 import { pointer } from '../protocol/admission.js';
-import { amountOf, type Resource, RESOURCES, STEP } from './amounts.js';
+import { type Resource, RESOURCES, STEP } from './amounts.js';
+
+const MAX_FAULTS_SHOWN = 10;
 
 export function reviewAutoscaler(object: DraftAutoscaler, oldObject?: DraftAutoscaler): Verdict {
   try {
@@ -17,17 +19,17 @@ export function reviewAutoscaler(object: DraftAutoscaler, oldObject?: DraftAutos
 }
 
 function review(spec: Spec, old: Partial<Spec>): Verdict {
-  const tolerated = unknownResources(old).map(({ name }) => name);
+  const tolerated = new Set(unknownResources(old).map(({ name }) => name));
   const unknown = unknownResources(spec);
   const faults = [
     ...when(spec.updatePolicy && !spec.updatePolicy.updateMode, 'spec.updatePolicy.updateMode is required'),
     ...when(Number(spec.recommenders?.length) > 1, 'spec.recommenders must name one recommender at most'),
     ...policiesOf(spec).flatMap(({ policy, path }) => policyFaults(policy, path)),
     ...boostFaults(spec.startupBoost, 'spec.startupBoost'),
-    ...unknown.filter(({ name }) => !tolerated.includes(name)).map(({ message }) => message),
+    ...unknown.filter(({ name }) => !tolerated.has(name)).map(({ message }) => message),
     ...alphaFaults(spec, old),
   ];
-  if (faults.length > 0) return { deny: faults.join('; ') };
+  if (faults.length > 0) return { deny: faults.slice(0, MAX_FAULTS_SHOWN).join('; ') };
 
   const warnings = [
     ...when(
@@ -70,8 +72,8 @@ function policyFaults(policy: ContainerPolicy, path: string): string[] {
     ...boundFaults('minAllowed'),
     ...boundFaults('maxAllowed'),
     ...Object.entries(policy.maxAllowed ?? {}).flatMap(([name, max]) => {
-      const min = Object.hasOwn(policy.minAllowed ?? {}, name) ? amountOf(policy.minAllowed, name) : undefined;
-      const isInverted = min !== undefined && parseQuantity(max) < min;
+      const min = Object.hasOwn(policy.minAllowed ?? {}, name) ? policy.minAllowed?.[name] : undefined;
+      const isInverted = min !== undefined && parseQuantity(max) < parseQuantity(min);
       return when(isInverted, `${path}.maxAllowed[${quote(name)}] must not be less than minAllowed`);
     }),
     ...when(
@@ -135,8 +137,8 @@ function alphaUses(spec: Partial<Spec>) {
 
 /** An autoscaler that already relies on a gate may go on doing so. */
 function alphaFaults(spec: Spec, old: Partial<Spec>): string[] {
-  const open = alphaUses(old).map(({ gate }) => gate);
+  const open = new Set(alphaUses(old).map(({ gate }) => gate));
   return alphaUses(spec)
-    .filter(({ gate }) => !open.includes(gate))
+    .filter(({ gate }) => !open.has(gate))
     .map(({ gate, path }) => `${path} belongs to the alpha feature ${gate}, which is not supported: remove it`);
 }
