@@ -66,6 +66,11 @@ const explain = program
     (await import('./explain.js')).explain(name, explain.optsWithGlobals()),
   );
 
+program
+  .command('disk-probe')
+  .description("report the usage of a pod's volumes; the volumes feature runs it as a sidecar")
+  .action(async () => (await import('../volumes/probe.js')).diskProbe());
+
 // A reader such as `head` may stop early.
 process.stdout.on('error', () => process.exit());
 

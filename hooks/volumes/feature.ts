@@ -22,7 +22,7 @@ import { growthPatch } from './stamp.js';
 import { CLASSES, dueLabel, syncClaim } from './sync-claim.js';
 import { inspectorSync } from './sync-inspector.js';
 
-export const FEATURE: Feature = (host) => {
+export const volumes: Feature = (host) => {
   const tools = { settings: host.settings, clock: host.clock, metrics: volumeMetrics(host.registry) };
   servePods(host, tools);
   serveInspectors(host, tools);

@@ -187,10 +187,13 @@ t.test('the main job has the rights that it uses, and no others', async (t) => {
 });
 
 t.test("uninstall keeps people's objects, unless told to purge", async (t) => {
+  const upstreams = 'crd/verticalpodautoscalers.autoscaling.k8s.io';
+  await kubectl('annotate', upstreams, 'controller-gen.kubebuilder.io/version=v0.16.5');
   t.match(await understudy('uninstall'), { code: 0, stderr: /kept the CRD evictionautoscalers.* and its 1 objects/ });
   t.same(await names('clusterroles,decoratorcontrollers,validatingwebhookconfigurations,deployments,secrets'), []);
   t.match(await understudy('uninstall', '-n', 'ops', '--purge'), { code: 0 });
   await t.resolves(until('the CRD to go', async () => !(await kubectl('get', 'crds')).stdout.includes('azure')));
+  t.match(await kubectl('get', upstreams), { code: 0 }, "upstream's CRD, applied over ours, stays");
 });
 
 t.test('kubectl apply -k installs every component, with the token in every webhook', async (t) => {

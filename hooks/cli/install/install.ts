@@ -6,7 +6,7 @@ import { toYaml } from '../../kube/yaml.js';
 import { readSettings } from '../../server/settings.js';
 import { report } from '../terminal.js';
 import { OPTIONAL } from '../features.js';
-import { addressOf, HOME, isCrd, isOurs, loadManifests, type Manifest, titleOf } from './manifests.js';
+import { addressOf, HOME, isCrd, isFallback, isOurs, loadManifests, type Manifest, titleOf } from './manifests.js';
 import { waitUntilReady } from './ready.js';
 import { type Choices, hostsOf, type Installation, render } from './render.js';
 import { completeSecrets, readSecrets, writeSecrets } from './secrets.js';
@@ -23,9 +23,6 @@ export interface InstallOptions extends Connection, Partial<Choices> {
   wait: boolean;
   timeout: number;
 }
-
-/** A CRD with this annotation is only a fallback for a cluster that has none. */
-const IF_ABSENT = 'understudy.internal/if-absent';
 
 export async function install(options: InstallOptions): Promise<void> {
   if (options.dryRun) {
@@ -98,7 +95,7 @@ async function withoutOthersObjects(kube: Kube, manifests: Manifest[], replaceCr
     const isShared = isCrd(manifest) || manifest.kind === 'Namespace';
     const existing = isShared ? await kube.get<Manifest>(addressOf(manifest)) : undefined;
     if (existing && !isOurs(existing)) {
-      if (!isCrd(manifest) || manifest.metadata.annotations?.[IF_ABSENT]) continue;
+      if (!isCrd(manifest) || isFallback(manifest)) continue;
       if (!replaceCrds) {
         throw new Error(
           `the CRD ${manifest.metadata.name} belongs to another project. Stop its controller, then pass --replace-crds: ` +

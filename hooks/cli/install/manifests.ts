@@ -46,8 +46,15 @@ export function addressOf({ apiVersion, kind, metadata: { namespace, name } }: M
 
 export const titleOf = ({ kind, metadata }: Manifest) => `${kind.toLowerCase()}/${metadata.name}`;
 
-export const isOurs = ({ metadata }: Manifest) =>
-  Object.entries(OURS).every(([label, value]) => metadata.labels?.[label] === value);
+/** Such a CRD is only for a cluster that has none. */
+export const isFallback = ({ metadata }: Manifest) => !!metadata.annotations?.['understudy.internal/if-absent'];
+
+/** Upstream's CRD, applied over our fallback, leaves our label on it but adds its generator's annotation. */
+export function isOurs(stored: Manifest): boolean {
+  const { labels, annotations } = stored.metadata;
+  if (isFallback(stored) && annotations?.['controller-gen.kubebuilder.io/version']) return false;
+  return Object.entries(OURS).every(([label, value]) => labels?.[label] === value);
+}
 
 export const isCrd = ({ kind }: Manifest) => kind === 'CustomResourceDefinition';
 

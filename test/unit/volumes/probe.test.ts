@@ -53,7 +53,7 @@ t.test('with no claims to report, it says what to set', async (t) => {
   const child = spawnProbe(t, { HOST: newAddress() });
   const [output, [code]] = await Promise.all([child.stderr.toArray(), once(child, 'exit')]);
   t.match(output.join(''), 'PVCS must name the claims');
-  t.equal(code, 1);
+  t.equal(code, 2);
 });
 
 t.test('it loads no package', async (t) => {

@@ -1,6 +1,6 @@
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
-import { FEATURE } from '../../../hooks/volumes/feature.js';
+import { volumes } from '../../../hooks/volumes/feature.js';
 import { testService } from '../../support/service.js';
 import { mounting, optIn } from './world.js';
 
@@ -10,7 +10,7 @@ const ORIGINAL = 'ghcr.io/allthatjazzleo/pvc-autoscaler-operator:v0.0.3';
 async function create({ annotations = {}, spec = {}, inspector = {}, env = { PROBE_IMAGE: OURS } } = {}) {
   const body = { metadata: { namespace: 'ops', name: 'disks' }, spec: inspector };
   const api = ({ path }) => (path.endsWith('/namespaces/ops/poddiskinspectors/disks') ? { body } : undefined);
-  const service = testService([FEATURE], { api, env });
+  const service = testService([volumes], { api, env });
   const object = {
     metadata: { generateName: 'db-', annotations: optIn(annotations) },
     spec: { ...mounting(['data', 'logs']), ...spec },

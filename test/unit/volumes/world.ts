@@ -1,6 +1,6 @@
 // Pods, claims and one inspector, passed through the real hooks and the real webhook as a cluster would pass them.
 import jsonPatch from 'fast-json-patch';
-import { FEATURE } from '../../../hooks/volumes/feature.js';
+import { volumes } from '../../../hooks/volumes/feature.js';
 import { testService } from '../../support/service.js';
 import { fakeSidecar } from './sidecars.js';
 
@@ -53,12 +53,12 @@ export function newWorld(t, { scaling = {}, spec = {}, env = {} } = {}) {
     inspector,
     pods,
     claims,
-    service: testService([FEATURE], { api, env }),
+    service: testService([volumes], { api, env }),
 
     /** A new process, which remembers nothing. */
     restart() {
       const { now } = world.service.time;
-      world.service = testService([FEATURE], { api, env });
+      world.service = testService([volumes], { api, env });
       world.service.time.now = now;
     },
 
