@@ -31,6 +31,7 @@ export const Meta = Type.Object({
   generation: Count(),
   creationTimestamp: OrNull(Time()),
   deletionTimestamp: OrNull(Time()),
+  deletionGracePeriodSeconds: Count(),
 });
 export type Meta = Static<typeof Meta>;
 

@@ -12,6 +12,7 @@ import { NamedBudget, optIn, OptInRequest, relateOptIn } from './opt-in.js';
 import { orderReplicas, relateSurge, ReplicasRequest, Scalable, setReplicas } from './replicas/apply.js';
 import { handOver } from './stand-ins/hand-over.js';
 import { release } from './stand-ins/release.js';
+import { nudge } from './surge/nudge.js';
 import { decide } from './surge/policy.js';
 
 export const eviction: Feature = (host) => {
@@ -41,10 +42,11 @@ export const eviction: Feature = (host) => {
   host.pureHook('/eviction/replicas/sync', ReplicasRequest, (request, { now }) => orderReplicas(request, now));
   host.webhook('replicas', Workload, setReplicas);
 
-  // Give stand-ins back.
-  host.clusterHook('/eviction/release/sync', DecoratorRequest(Scaler, {}, {}), ({ object }, call) =>
-    release(object, call),
-  );
+  // Give stand-ins back, and wake a surge that is overdue.
+  host.clusterHook('/eviction/release/sync', DecoratorRequest(Scaler, {}, {}), async ({ object }, call) => ({
+    ...(await release(object, call)),
+    annotations: nudge(object, call.now),
+  }));
   host.pureHook('/eviction/hand-over/sync', DecoratorRequest(Pod, {}, {}), ({ object }) => handOver(object));
 
   // Spare people the YAML.

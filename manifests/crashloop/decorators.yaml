@@ -24,6 +24,8 @@ kind: DecoratorController
 metadata:
   name: understudy-crashloop
 spec:
+  # Cuts short Metacontroller's back-off after an outage.
+  resyncPeriodSeconds: 300
   resources:
     - { apiVersion: understudy.internal/v1alpha1, resource: crashlooppolicies }
   hooks:

@@ -1,12 +1,16 @@
+# A decorator's sync that changes nothing costs no API request. The periodic ones cut short Metacontroller's back-off
+# after an outage.
+
 # Carries a ReplicaSurge over to the workload that it names, and puts the baseline back when it goes.
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
   name: understudy-replicas
 spec:
+  resyncPeriodSeconds: 60
   resources:
-    - { apiVersion: apps/v1, resource: deployments, ignoreStatusChanges: true }
-    - { apiVersion: apps/v1, resource: statefulsets, ignoreStatusChanges: true }
+    - { apiVersion: apps/v1, resource: deployments }
+    - { apiVersion: apps/v1, resource: statefulsets }
   hooks:
     customize:
       version: v2
@@ -21,12 +25,13 @@ spec:
       authorization:
         secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
 ---
-# Evicts or hands over the stand-ins that an EvictionAutoScaler's status has let go.
+# Evicts or hands over the stand-ins that an EvictionAutoScaler's status has let go, and wakes an overdue one.
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
   name: understudy-release
 spec:
+  resyncPeriodSeconds: 30
   resources:
     - { apiVersion: eviction-autoscaler.azure.com/v1, resource: evictionautoscalers }
   hooks:
@@ -46,6 +51,7 @@ kind: DecoratorController
 metadata:
   name: understudy-hand-over
 spec:
+  resyncPeriodSeconds: 30
   resources:
     - apiVersion: v1
       resource: pods
@@ -68,6 +74,7 @@ kind: DecoratorController
 metadata:
   name: understudy-opt-in
 spec:
+  resyncPeriodSeconds: 300
   resources:
     - { apiVersion: policy/v1, resource: poddisruptionbudgets, ignoreStatusChanges: true }
   attachments:
@@ -95,6 +102,7 @@ kind: DecoratorController
 metadata:
   name: understudy-nodes
 spec:
+  resyncPeriodSeconds: 60
   resources:
     - { apiVersion: v1, resource: nodes }
   hooks:

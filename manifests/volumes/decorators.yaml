@@ -27,6 +27,8 @@ kind: DecoratorController
 metadata:
   name: understudy-volumes-inspectors
 spec:
+  # Each sync asks for the next. This restarts that chain after an outage.
+  resyncPeriodSeconds: 300
   resources:
     - { apiVersion: autoscaler.allthatjazzleo/v1alpha1, resource: poddiskinspectors, ignoreStatusChanges: true }
   hooks:

@@ -46,6 +46,16 @@ t.test('a surge in flight ends although the service and Metacontroller are kille
   t.same([raised.seen.replicas, raised.seen.leastReady, standing.seen.leastReady], [[1, 2, 1], 1, 1]);
 });
 
+t.test("a surge ends soon after an outage, although Metacontroller's back-off has grown to minutes", async (t) => {
+  await standing.evict();
+  await standing.untilStandIn();
+  await cluster.service.stop();
+  for (let change = 0; change < 20; change++)
+    await standing.kubectl('annotate', '--overwrite', 'pdb', 'web', `change=${change}`);
+  await cluster.service.start();
+  await t.resolves(standing.untilWhole(1, 100));
+});
+
 t.test('a missed write-through is explained, and retried without a loop', async (t) => {
   const mend = await breakWebhook('mutatingwebhookconfigurations', 'understudy-replicas');
   const started = Date.now();

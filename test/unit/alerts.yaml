@@ -1,7 +1,9 @@
 # For `promtool test rules`.
 rule_files: [../../manifests/monitoring/alerts.yaml]
+evaluation_interval: 1m
 tests:
   - name: a healthy service raises nothing
+    interval: 1m
     input_series:
       - { series: 'understudy_stuck_surge_syncs_total{mode="StandIn"}', values: 3x30 }
       - { series: 'understudy_webhook_errors_total{route="eviction"}', values: 0+1x30 }
@@ -11,6 +13,7 @@ tests:
     promql_expr_test:
       - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
   - name: each fault raises its alert
+    interval: 1m
     input_series:
       - { series: 'understudy_stuck_surge_syncs_total{mode="StandIn"}', values: 0+2x30 }
       - { series: 'understudy_webhook_errors_total{route="eviction"}', values: 0+20x30 }

@@ -8,19 +8,31 @@ import type { Situation } from '../surge/situation.js';
 import { newStandIn } from './pod.js';
 import { entry, type StandIn } from './review.js';
 
+/**
+ * A new stand-in takes the first free name. If one that is terminating vanished from a stale cache before its successor
+ * appeared there, its name would be used as well, and the cap passed. So a successor waits for this long, or until the
+ * name is free.
+ */
+const SUCCESSION_MS = 5000;
+
+export const successionOf = ({ metadata: { deletionTimestamp, deletionGracePeriodSeconds = 0 } }: Pod) =>
+  Date.parse(deletionTimestamp ?? '') - deletionGracePeriodSeconds * 1000 + SUCCESSION_MS;
+
 /** `extra` is the number of replicas that the target still has from Replicas mode. They count against its cap. */
 export function createStandIns(situation: Situation, existing: StandIn[], extra: number) {
-  const { scaler, target, displaced, need, isBlind } = situation;
+  const { scaler, target, displaced, need, isBlind, now } = situation;
   const standIns = [...existing];
   const takenNames = new Set(situation.takenNames);
   const spent = tally(situation.standIns.map(workloadOf));
   if (target) add(spent, target.key, extra);
   const unclaimed = tally(existing.filter(({ covers }) => covers).map(({ replicaSet }) => replicaSet));
+  const paused = situation.closing.filter((pod) => now < successionOf(pod)).map(workloadOf);
   let short = need - existing.filter(({ covers }) => covers).length;
   let obstacle = isBlind ? problem('NoTemplate') : undefined;
 
   for (const { pod } of displaced) {
     if (short <= 0) break;
+    if (paused.includes(workloadOf(pod))) continue;
     const source = sourceOf(situation, pod);
     if ('reason' in source) {
       obstacle ??= source;

@@ -40,6 +40,8 @@ export interface Situation {
   pods: Pod[];
   /** Our pods, but for those that are terminating. */
   standIns: Pod[];
+  /** Our pods that are terminating. */
+  closing: Pod[];
   takenNames: Set<string>;
   /** Live pods, stand-ins too, with an attempt inside the cooldown. The longest waiting come first. */
   displaced: Displaced[];
@@ -94,6 +96,7 @@ export function observe({ parent: scaler, children, related }: SyncRequest, now:
     isBlind,
     pods,
     standIns,
+    closing: ours.filter((pod) => pod.metadata.deletionTimestamp),
     takenNames: new Set([...ourNames, ...visible.map((pod) => pod.metadata.name)]),
     displaced,
     isDisplaced: (pod) => displacedPods.has(pod),

@@ -67,9 +67,14 @@ const CASES = {
   ],
   'one that fails at once is not replaced in a loop': [{ p0: 1 }, [pod('p0'), standIn('s', 'Failed')], ['Starting']],
   'but after a pause': [{ p0: 1 }, [pod('p0'), standIn('s', 'Failed', { creationTimestamp: ago(10) })], ['Releasing']],
-  'a terminating one is replaced': [
+  'one that has just begun to terminate keeps its place': [
     { p0: 1 },
-    [pod('p0'), standIn('s', 'Ready', { deletionTimestamp: ago(0) })],
+    [pod('p0'), standIn('s', 'Ready', { deletionTimestamp: ago(-26), deletionGracePeriodSeconds: 30 })],
+    [],
+  ],
+  'but a slow one is not waited for': [
+    { p0: 1 },
+    [pod('p0'), standIn('s', 'Ready', { deletionTimestamp: ago(-25), deletionGracePeriodSeconds: 30 })],
     ['Creating'],
   ],
   'a refused eviction is waited out': [{ p0: 1 }, [pod('new'), standIn('s')], ['Releasing'], releasing(59)],
@@ -166,7 +171,7 @@ t.test('release', async (t) => {
   t.match((await release(standIn('s'))).writes, [
     { path: '/api/v1/namespaces/shop/pods/s/eviction', body: { deleteOptions: { preconditions: { uid: 'uid-s' } } } },
   ]);
-  t.same((await release(standIn('s'), { status: 429 })).response, { resyncAfterSeconds: 1 }, 'a refusal is retried');
+  t.match((await release(standIn('s'), { status: 429 })).response, { resyncAfterSeconds: 1 }, 'a refusal is retried');
   t.same((await release(standIn('s', 'Ready', { uid: 'another' }))).writes, [], 'a namesake stays');
   t.same((await release(pod('s'))).writes, [], 'a pod that is not ours stays, whatever the status says');
 });
@@ -184,4 +189,15 @@ t.test('surges and refusals are counted once, and never for a replay', async (t)
   t.match(metrics, 'understudy_surges_total{mode="StandIn"} 1\n');
   t.match(metrics, 'understudy_refusals_total{reason="NoPdb"} 1\n');
   t.match(metrics, 'understudy_stuck_surge_syncs_total{mode="StandIn"} 1\n');
+});
+
+t.test('only an overdue surge is nudged, and once a round', async (t) => {
+  const running = { recentSurges: [{ mode: 'StandIn', extraPods: 1, startTime: ago(70) }] };
+  const nudged = async (object) =>
+    Object.values((await service.hook('/eviction/release/sync', { object })).annotations);
+  t.same(await nudged(scaler({}, { p0: 69 }, running)), []);
+  t.same(await nudged(scaler({}, { p0: 70 }, {})), [null]);
+  t.same(await nudged(scaler({}, { p0: 70 }, running)), [ago(0)]);
+  service.time.now += 29_000;
+  t.same(await nudged(scaler({}, { p0: 70 }, running)), [ago(0)]);
 });
