@@ -108,7 +108,9 @@ t.test('kubectl explains every field, and a mistyped one is named', async (t) =>
       ([name, field]) => [...(field.description ? [] : [`${path}.${name}`]), ...undescribed(field, `${path}.${name}`)],
     );
   t.same(
-    crds.flatMap(({ spec }) => undescribed(spec.versions[0].schema.openAPIV3Schema, spec.names.kind)),
+    JSON.parse(JSON.stringify(crds)).flatMap(({ spec }) =>
+      undescribed(spec.versions[0].schema.openAPIV3Schema, spec.names.kind),
+    ),
     [],
   );
   await t.resolves(
