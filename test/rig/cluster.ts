@@ -60,11 +60,7 @@ async function assemble(directory, parts, { features = [], env = {}, install = t
   const metacontroller = {
     process: undefined,
     start(flags = options.metacontroller) {
-      metacontroller.process = startMetacontroller(
-        directory,
-        plane.kubeconfig('metacontroller', undefined, proxy?.server),
-        flags,
-      );
+      metacontroller.process = startMetacontroller(directory, plane.kubeconfig('metacontroller', proxy?.server), flags);
     },
     stop: () => metacontroller.process?.stop(),
   };
@@ -78,6 +74,8 @@ async function assemble(directory, parts, { features = [], env = {}, install = t
 
   return {
     directory,
+    /** Whatever has a `stop` and is pushed here stops with the cluster. */
+    parts,
     kube,
     kubeconfig,
     plane,

@@ -44,8 +44,8 @@ export async function startControlPlane(directory, processes) {
   const port = await freePort();
   const server = `https://127.0.0.1:${port}`;
 
-  const kubeconfig = (user, token = tokens[user], address = server) =>
-    writeKubeconfig(directory, address, authority.cert, token, `${user}.kubeconfig`);
+  const kubeconfig = (user, address = server) =>
+    writeKubeconfig(directory, address, authority.cert, tokens[user], `${user}.kubeconfig`);
 
   await launch('etcd', {
     'data-dir': file('etcd'),

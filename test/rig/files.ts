@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toYaml } from '../../hooks/kube/yaml.js';
@@ -24,4 +24,20 @@ export function writeKubeconfig(directory, server, ca = '', token = 'token', nam
   };
   writeFileSync(join(directory, name), toYaml([config]), { mode: 0o600 });
   return join(directory, name);
+}
+
+/** The files and the environment that give a pod its service account. */
+export function asPod(directory, { server, ca, token }) {
+  const account = join(directory, 'account');
+  mkdirSync(account);
+  for (const [name, text] of Object.entries({ 'ca.crt': ca, token, namespace: 'understudy' }))
+    writeFileSync(join(account, name), text);
+  const { hostname, port } = new URL(server);
+  return {
+    SERVICE_ACCOUNT_DIR: account,
+    KUBERNETES_SERVICE_HOST: hostname,
+    KUBERNETES_SERVICE_PORT: port,
+    KUBECONFIG: '',
+    HOME: directory,
+  };
 }

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { waitUntilReady } from '../../hooks/cli/install/ready.js';
+import { asPod } from './files.js';
 import { BIN, freePort, start } from './processes.js';
 
 export async function installUnderstudy({ directory, plane, understudy }, features, env) {
@@ -25,14 +26,13 @@ export async function installUnderstudy({ directory, plane, understudy }, featur
     { spec: { expirationSeconds: 7 * 86_400 } },
   );
   const tokens = parseEnv(readFileSync(join(secretsDir, 'tokens.env'), 'utf8'));
-  const KUBECONFIG = plane.kubeconfig('understudy', status.token);
   const settings = {
     PORT,
     TLS_PORT,
     ADMISSION_PORT,
     TLS_DIR: secretsDir,
     PROBE_IMAGE: 'understudy:test',
-    KUBECONFIG,
+    ...asPod(directory, { ...plane.access, token: status.token }),
     ...tokens,
     ...env,
   };
