@@ -5,7 +5,7 @@ import { CustomizeRequest, DecoratorRequest } from '../../schemas/metacontroller
 import type { Feature } from '../server/feature.js';
 import { noteDrain } from './attempts/nodes.js';
 import { Recorder } from './attempts/recorder.js';
-import { noteEviction, PING } from './attempts/webhook.js';
+import { evictionNoter, PING } from './attempts/webhook.js';
 import { customize } from './customize.js';
 import { evictionMetrics } from './metrics.js';
 import { NamedBudget, optIn, OptInRequest, relateOptIn } from './opt-in.js';
@@ -18,11 +18,12 @@ import { decide } from './surge/policy.js';
 export const eviction: Feature = (host) => {
   const metrics = evictionMetrics(host.registry);
   const recorder = new Recorder(host.clock);
+  const noteEviction = evictionNoter(recorder);
 
   // Notice that pods are asked to leave.
   host.webhook('eviction', Eviction, async (request, call) => {
     if (request.object.metadata?.annotations?.[PING]) return { warnings: [PING] };
-    metrics.attempt(await noteEviction(request, recorder, call));
+    metrics.attempt(await noteEviction(request, call));
     return {};
   });
   host.clusterHook('/eviction/nodes/sync', DecoratorRequest(Node, {}, {}), ({ object }, call) =>

@@ -5,8 +5,9 @@ import { AdmissionReview, type Verdict } from '../../schemas/admission.js';
 import { validate } from '../../schemas/validate.js';
 import { reviewOf } from '../protocol/admission.js';
 import type { AdmissionRoutes } from './feature.js';
-import { createApp, type Dependencies, Refusal, secretTest } from './http.js';
+import { createApp, type Dependencies, secretTest } from './http.js';
 import { routeMetrics } from './metrics.js';
+import { Refusal } from './refusal.js';
 
 /** An object and its old self, each at the API server's limit of 3 MiB, fit. */
 const BODY_LIMIT_MIB = 8;

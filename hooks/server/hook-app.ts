@@ -5,8 +5,9 @@ import Type from 'typebox';
 import { Time } from '../../schemas/fields.js';
 import { validate } from '../../schemas/validate.js';
 import type { HookRoutes } from './feature.js';
-import { createApp, type Dependencies, Refusal, secretTest } from './http.js';
+import { createApp, type Dependencies, secretTest } from './http.js';
 import { routeMetrics } from './metrics.js';
+import { Refusal } from './refusal.js';
 
 /** A sync request for 5,000 pods of 10 KiB each fits. */
 const BODY_LIMIT_MIB = 64;

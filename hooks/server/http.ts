@@ -4,7 +4,9 @@ import { createServer } from 'node:http';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, LogController } from 'fastify';
 import { BadInput } from '../../schemas/validate.js';
 import type { Kube } from '../kube/client.js';
+import { parseJson } from './json.js';
 import type { RouteMetrics } from './metrics.js';
+import { Refusal } from './refusal.js';
 import type { Settings } from './settings.js';
 
 export interface Dependencies {
@@ -19,15 +21,6 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** The route's name in logs and metrics. URLs appear in neither, because they can hold a token. */
     name?: string;
-  }
-}
-
-export class Refusal extends Error {
-  constructor(
-    readonly statusCode: number,
-    message: string,
-  ) {
-    super(message);
   }
 }
 
@@ -48,17 +41,9 @@ export function createApp(
   });
 
   app.removeContentTypeParser(['text/plain', 'application/json']);
-  app.addContentTypeParser('application/json', { parseAs: 'string' }, (_request, body, done) => {
-    let parsed: unknown;
-    try {
-      parsed = JSON.parse((body as string).replace(/^\uFEFF/, ''));
-    } catch (error) {
-      // V8 may quote the body, and the message goes into the log.
-      const fault = (error as Error).message.replace(/, (\.\.\.)?".*/s, '');
-      return done(new BadInput(`the body is not JSON: ${fault}`));
-    }
-    done(null, parsed);
-  });
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_request: unknown, body: Buffer) =>
+    parseJson(body),
+  );
 
   app.setNotFoundHandler((_request, reply) => reply.code(404).send({ error: 'no such route' }));
 
@@ -85,8 +70,9 @@ export function createApp(
   return app;
 }
 
-function explain(error: FastifyError, limitMiB: number): [status: number, message: string] {
+function explain(error: Error & { statusCode?: number }, limitMiB: number): [status: number, message: string] {
   if (error instanceof BadInput) return [400, error.message];
+  if (error instanceof Refusal) return [error.statusCode, error.message];
   if (error instanceof RangeError && error.message.includes('call stack'))
     return [400, 'the body is nested too deeply'];
   if (error.statusCode === 413) return [413, `the body is larger than ${limitMiB} MiB`];

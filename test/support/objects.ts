@@ -35,15 +35,15 @@ export function scaler(namespace, name, spec = {}) {
   return { apiVersion: SCALERS.apiVersion, kind: 'EvictionAutoScaler', metadata: { namespace, name }, spec };
 }
 
-export function hpa(namespace, name, replicas) {
+export function hpa(namespace, name, minReplicas, maxReplicas = minReplicas) {
   return {
     apiVersion: 'autoscaling/v2',
     kind: 'HorizontalPodAutoscaler',
     metadata: { namespace, name },
     spec: {
       scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name },
-      minReplicas: replicas,
-      maxReplicas: replicas,
+      minReplicas,
+      maxReplicas,
     },
   };
 }

@@ -125,3 +125,27 @@ export function syncRequest(parent, list, version = 'v2') {
     ),
   };
 }
+
+/** A surge in a workload of `count` pods, each about 6 KiB, as a pod with a few variables and its managed fields is. */
+export function bigSyncRequest(count) {
+  const env = Array.from({ length: 24 }, (_, index) => ({
+    name: `SETTING_${index}`,
+    value: `value-${index}`.repeat(4),
+  }));
+  const fields = Object.fromEntries(
+    env.map(({ name }) => [`k:{"name":"${name}"}`, { '.': {}, 'f:name': {}, 'f:value': {} }]),
+  );
+  const managedFields = ['kube-controller-manager', 'kubelet'].map((manager) => ({
+    manager,
+    fieldsType: 'FieldsV1',
+    fieldsV1: fields,
+  }));
+  const spec = { nodeName: 'node-1', containers: [{ name: 'app', image: 'app:1', env }] };
+  const pods = Array.from({ length: count }, (_, index) => ({ ...pod(`p${index}`, 'Ready', { managedFields }), spec }));
+  return syncRequest(scaler({}, { p0: 1 }), [
+    budget({ minAvailable: count }),
+    deployment({ replicas: count }),
+    replicaSet(count),
+    ...pods,
+  ]);
+}

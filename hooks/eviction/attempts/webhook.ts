@@ -13,18 +13,34 @@ export const PING = 'understudy.internal/ping';
 
 export type Outcome = 'covered' | 'uncovered' | 'ignored';
 
-export async function noteEviction(
-  { namespace, name, dryRun, object }: AdmissionRequest<Eviction>,
+export function evictionNoter(recorder: Recorder) {
+  // A drainer retries whether or not we have finished. With a slow API server, starting afresh each time would pile up.
+  const underWay = new Map<string, Promise<Outcome>>();
+
+  return async (
+    { namespace, name, dryRun, object }: AdmissionRequest<Eviction>,
+    call: ClusterCall,
+  ): Promise<Outcome> => {
+    // `kubectl drain --dry-run=server` sets only the second flag.
+    if (dryRun || object.deleteOptions?.dryRun?.length || object.metadata?.annotations?.[NO_SURGE]) return 'ignored';
+    if (!namespace || !name) throw new Error('the request names no pod');
+
+    const uid = object.deleteOptions?.preconditions?.uid;
+    const key = JSON.stringify([namespace, name, uid]);
+    const work =
+      underWay.get(key) ?? note({ namespace, name, uid }, recorder, call).finally(() => underWay.delete(key));
+    underWay.set(key, work);
+    return work;
+  };
+}
+
+async function note(
+  { namespace, name, uid }: { namespace: string; name: string; uid?: string },
   recorder: Recorder,
   call: ClusterCall,
 ): Promise<Outcome> {
-  // `kubectl drain --dry-run=server` sets only the second flag.
-  if (dryRun || object.deleteOptions?.dryRun?.length || object.metadata?.annotations?.[NO_SURGE]) return 'ignored';
-  if (!namespace || !name) throw new Error('the request names no pod');
-
   const pod = await call.kube.get<Pod>({ ...PODS, namespace, name });
-  const meant = object.deleteOptions?.preconditions?.uid;
-  if (!pod || !answersToBudget(pod) || (meant && meant !== pod.metadata.uid)) return 'ignored';
+  if (!pod || !answersToBudget(pod) || (uid && uid !== pod.metadata.uid)) return 'ignored';
 
   const scalers = await recorder.record(namespace, [pod], call);
   if (scalers.length === 0) return 'uncovered';

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { MAX_RECORDS } from '../../../hooks/eviction/attempts/records.js';
 import { eviction } from '../../../hooks/eviction/feature.js';
@@ -129,6 +130,12 @@ t.test('a failure allows the eviction, and is logged and counted', async (t) => 
   t.match(await service.evict(), { allowed: true });
   t.match(service.logs, [{ level: 'error', uid: 'u', error: 'etcd is down' }]);
   t.match(await service.metrics(), 'understudy_webhook_errors_total{route="eviction"} 1');
+});
+
+t.test('retries that arrive while one is under way share its calls', async (t) => {
+  const [once, thrice] = [setUp(), setUp({ patch: () => sleep(50, {}) })];
+  await Promise.all([once.evict(), thrice.evict(), thrice.evict(), thrice.evict()]);
+  t.same(thrice.calls, once.calls);
 });
 
 t.test('a name cannot leave its place in the URL', async (t) => {
