@@ -7,8 +7,9 @@ import * as objects from '../support/objects.js';
 import { seeded } from '../support/random.js';
 import { isStandIn } from '../support/objects.js';
 
-const namespace = 'soak';
+const PER_NAMESPACE = 12;
 const NODE_NAMES = ['node-1', 'node-2', 'node-3'];
+/** Short, so that surges end while the next drain is under way. */
 const COOLDOWN_SECONDS = 20;
 const STUCK_AFTER_MS = 240_000;
 
@@ -58,12 +59,12 @@ export async function soak({ mode, applyStrategy, evictions, workloads, seed, lo
 }
 
 async function deploy(cluster, surgeMode, count) {
-  await cluster.addNamespace(namespace);
   for (const node of NODE_NAMES) await cluster.addNode(node);
   const fleet = new Map();
   for (let index = 0; index < count; index++) {
     const [replicas, budget, floor] = SHAPES[surgeMode][index % SHAPES[surgeMode].length];
-    const name = `app-${index}`;
+    const [namespace, name] = [`team-${Math.floor(index / PER_NAMESPACE)}`, `app-${index}`];
+    if (index % PER_NAMESPACE === 0) await cluster.addNamespace(namespace);
     const spec = { surgeMode, targetKind: 'Deployment', targetName: name, cooldownSeconds: COOLDOWN_SECONDS };
     await cluster.apply(
       objects.workload('Deployment', namespace, name, { replicas }),
@@ -77,7 +78,7 @@ async function deploy(cluster, surgeMode, count) {
 
 /** Counts each fall below a budget. Resolves, once every workload is whole, with a function that lists the live pods. */
 async function judge(cluster, fleet, result, log) {
-  await cluster.watch({ ...PODS, namespace }, (current, previous) => {
+  await cluster.watch(PODS, (current, previous) => {
     const { uid, name, labels } = (current ?? previous).metadata;
     const workload = fleet.get(labels.app);
     const count = (test) => [...workload.pods.values()].filter(test).length;
@@ -105,7 +106,7 @@ async function drain({ kube }, node, pods, random, result) {
   const cordon = (unschedulable) => kube.patch({ ...NODES, name: node }, { spec: { unschedulable } });
   await cordon(true);
   const deadline = Date.now() + STUCK_AFTER_MS;
-  async function evict({ metadata: { name, uid } }) {
+  async function evict({ metadata: { namespace, name, uid } }) {
     const body = {
       apiVersion: 'policy/v1',
       kind: 'Eviction',

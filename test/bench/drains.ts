@@ -1,0 +1,88 @@
+// `kubectl drain` of a node that holds `size` one-replica Deployments, each under minAvailable: 1.
+import { controllerOf, isLive, isReady } from '../../hooks/kube/pods.js';
+import { PODS } from '../../hooks/kube/resources.js';
+import { until } from '../rig/cluster.js';
+import * as objects from '../support/objects.js';
+import { BY_HAND, requestsOf, untilSettled } from './contenders.js';
+
+const namespace = 'drained';
+
+/** Gives a function that measures one drain. The pods move back and forth between two nodes. */
+export async function prepareDrains(contender, cluster, size, otherScalers = 0) {
+  const nodes = [await cluster.addNode('left')];
+  await cluster.addNamespace(namespace);
+  const manifests = Array.from({ length: size }, (_, index) =>
+    objects.workload('Deployment', namespace, `app-${index}`),
+  );
+  for (const manifest of manifests) await addWorkload(contender, cluster, manifest);
+
+  let timeline = [];
+  let watcher;
+  const pods = () => [...(watcher?.objects.values() ?? [])].filter(isLive);
+  const sample = () => ({
+    at: Date.now(),
+    ready: pods().filter(isReady).length,
+    extra: Math.max(0, pods().length - size),
+  });
+  watcher = await cluster.watch({ ...PODS, namespace }, () => timeline.push(sample()));
+  const isWhole = () => pods().length === size && pods().every((pod) => isReady(pod) && !objects.isStandIn(pod));
+  const untilWhole = () => until('the workloads to be whole', isWhole, 600);
+  await untilWhole();
+  nodes.push(await cluster.addNode('right'));
+
+  /** With `toTheEnd`, the extra pods are given back at the contender's own pace, and that is measured too. */
+  return async function drain({ toTheEnd }) {
+    await untilSettled(contender, cluster, size + otherScalers);
+    const [node, spare] = nodes;
+    timeline = [sample()];
+    const start = timeline[0].at;
+    const byHand =
+      contender === BY_HAND && Promise.all(manifests.map((manifest) => createByHand(cluster, manifest, spare)));
+    const { code, stderr } = await cluster.kubectl('drain', node, '--timeout=400s');
+    const seconds = (Date.now() - start) / 1000;
+    if (code !== 0) throw new Error(`${contender.name} did not finish the drain: ${stderr.slice(-300)}`);
+
+    if (byHand) await byHand.then(() => removeBarePods(cluster, pods));
+    await (toTheEnd || byHand ? untilWhole() : contender.hurry(cluster, untilWhole));
+    await untilSettled(contender, cluster, size + otherScalers);
+    const requests = requestsOf(contender, cluster, start);
+    await cluster.kubectl('uncordon', node);
+    nodes.reverse();
+
+    const podMs = timeline
+      .slice(1)
+      .reduce((sum, { at }, index) => sum + (at - timeline[index].at) * timeline[index].extra, 0);
+    return {
+      seconds,
+      firstPodMs: timeline.find(({ extra }) => extra > 0).at - start,
+      podSeconds: podMs / 1000 / size,
+      requests: requests.length / size,
+      ownRequests: requests.filter(({ by }) => by === 'understudy').length / size,
+      timeline: timeline.map((point) => ({ ...point, at: (point.at - start) / 1000 })),
+    };
+  };
+}
+
+export async function addWorkload(contender, cluster, manifest) {
+  const { namespace, name } = manifest.metadata;
+  const spec = contender.scaler();
+  await cluster.apply(
+    manifest,
+    objects.budget(namespace, name),
+    ...(spec ? [objects.scaler(namespace, name, spec)] : []),
+  );
+}
+
+/** Of another revision, as it were, so that no ReplicaSet adopts it. The scheduler places it, like any other. */
+function createByHand({ kube }, { metadata, spec: { template } }, node) {
+  const pod = {
+    metadata: { ...template.metadata, name: `${metadata.name}-by-hand` },
+    spec: { ...template.spec, nodeSelector: { 'kubernetes.io/hostname': node } },
+  };
+  return kube.create({ ...PODS, namespace }, pod);
+}
+
+async function removeBarePods({ kube }, pods) {
+  await until('the replacements', () => pods().every(isReady));
+  for (const pod of pods()) if (!controllerOf(pod)) await kube.delete({ ...PODS, namespace, name: pod.metadata.name });
+}
