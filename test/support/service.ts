@@ -1,4 +1,5 @@
 // The real service, without ports, for unit tests.
+import { features as everyFeature } from '../../hooks/features.js';
 import { Kube } from '../../hooks/kube/client.js';
 import { buildService } from '../../hooks/server/service.js';
 import { readSettings } from '../../hooks/server/settings.js';
@@ -48,4 +49,16 @@ export function testService(features, { api = (_call) => undefined, env = {} } =
       return { ...response, patch: response.patch && JSON.parse(Buffer.from(response.patch, 'base64').toString()) };
     },
   };
+}
+
+/** The paths of all hooks, and the names of all webhooks. */
+export function routeNames() {
+  const [hooks, webhooks] = [[], []];
+  const noting = {
+    pureHook: (path) => hooks.push(path),
+    clusterHook: (path) => hooks.push(path),
+    webhook: (name) => webhooks.push(name),
+  };
+  testService(everyFeature.map((feature) => (host) => feature({ ...host, ...noting })));
+  return { hooks, webhooks };
 }

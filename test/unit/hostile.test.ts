@@ -14,17 +14,9 @@ import { asPod, scratch } from '../rig/files.js';
 import { BIN } from '../rig/processes.js';
 import { bigSyncRequest, budget, deployment, pod, replicaSet, scaler, syncRequest } from '../support/observations.js';
 import { serve } from '../support/serve.js';
-import { ADMISSION_TOKEN, HOOK_TOKEN, testService } from '../support/service.js';
+import { ADMISSION_TOKEN, HOOK_TOKEN, routeNames, testService } from '../support/service.js';
 
-const hooks = [];
-const webhooks = [];
-const note = (list) => (name) => list.push(name);
-testService(
-  features.map(
-    (feature) => (host) =>
-      feature({ ...host, pureHook: note(hooks), clusterHook: note(hooks), webhook: note(webhooks) }),
-  ),
-);
+const { hooks, webhooks } = routeNames();
 
 let behave = (_response) => {};
 const { authority, server: pair } = await completeSecrets({}, ['127.0.0.1'], Date.now());
