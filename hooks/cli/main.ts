@@ -44,6 +44,7 @@ const install = program
 const uninstall = program
   .command('uninstall')
   .description('stop new surges, wait for running ones to end, then remove everything')
+  .option('--force', 'do not wait: end running surges directly, which does not ask their budgets')
   .option('--purge', 'also delete the namespace, and CRDs that still have objects')
   .option('--timeout <time>', 'how long to wait', parse.seconds, 600)
   .action(async (): Promise<void> => (await import('./install/uninstall.js')).uninstall(uninstall.optsWithGlobals()));

@@ -77,6 +77,23 @@ t.test('with the eviction webhook out of reach, the cordon still opens the budge
   t.equal(deaf.seen.leastReady, 1);
 });
 
+t.test('with the service dead, uninstall --force puts every workload back itself', async (t) => {
+  await Promise.all(
+    [raised, standing].map((scene) =>
+      scene.kubectl('patch', 'eas', 'web', '--type=merge', '-p={"spec":{"cooldownSeconds":600}}'),
+    ),
+  );
+  await Promise.all([raised, standing].map((scene) => scene.kubectl('cordon', scene.own()[0].spec.nodeName)));
+  await Promise.all([raised.untilWhole(2), standing.untilStandIn()]);
+  await cluster.service.stop();
+  t.match(await cluster.understudy('uninstall', '--force'), { code: 0 });
+  await Promise.all([raised.untilWhole(), standing.untilWhole()]);
+  t.same(
+    [(await raised.workload()).metadata.labels, raised.seen.leastReady, standing.seen.leastReady],
+    [undefined, 1, 1],
+  );
+});
+
 t.test('no log line holds a token, and the service was never forbidden anything', async (t) => {
   const { HOOK_TOKEN, ADMISSION_TOKEN } = cluster.service.settings;
   const lines = cluster.service.logs().trim().split('\n');

@@ -1,0 +1,66 @@
+// What we leave in a cluster besides the manifests: surges in flight, and marks on other people's objects.
+import { REPLICA_SURGES, type Scaler, SCALERS } from '../../../schemas/eviction.js';
+import type { KubeObject, Workload } from '../../../schemas/kubernetes.js';
+import { LOOPING_LABEL } from '../../crashloop/label.js';
+import { DRAINING_SINCE } from '../../eviction/attempts/nodes.js';
+import { GENERATED } from '../../eviction/opt-in.js';
+import { SURGE_ANNOTATION } from '../../eviction/replicas/apply.js';
+import { BASELINE, baselineOf, RAISED_TO } from '../../eviction/replicas/stamp.js';
+import { cooldownEnd } from '../../eviction/spec.js';
+import { UNMARKED } from '../../eviction/stand-ins/hand-over.js';
+import { type Address, type Kube, unlessMissing } from '../../kube/client.js';
+import { STAND_IN_LABEL } from '../../kube/pods.js';
+import { DEPLOYMENTS, NODES, PODS, STATEFUL_SETS } from '../../kube/resources.js';
+import { ORDER } from '../../protocol/write-through.js';
+
+export const listIfKnown = async <T = KubeObject>(kube: Kube, address: Address, labelSelector?: string) =>
+  (await unlessMissing(kube.list<T>(address, labelSelector ? { labelSelector } : {}))) ?? [];
+
+/** A displaced pod may yet start a surge, until its cooldown ends. */
+const mayYetSurge = (scaler: Scaler) =>
+  Date.now() < cooldownEnd(scaler) &&
+  (scaler.status?.displacedPods || scaler.status?.observedGeneration !== scaler.metadata.generation);
+
+export async function unfinished(kube: Kube): Promise<string | undefined> {
+  const objects = [
+    ...(await listIfKnown<Scaler>(kube, SCALERS)).filter(mayYetSurge),
+    ...(await listIfKnown(kube, REPLICA_SURGES)),
+    ...(await listIfKnown(kube, PODS, STAND_IN_LABEL)).filter(({ metadata }) => !metadata.deletionTimestamp),
+    ...(await listIfKnown(kube, DEPLOYMENTS, BASELINE)),
+    ...(await listIfKnown(kube, STATEFUL_SETS, BASELINE)),
+  ];
+  const names = objects.map(({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`);
+  if (names.length === 0) return undefined;
+  return `surges to end: ${names.slice(0, 5).join(', ')}${names.length > 5 ? ', …' : ''}`;
+}
+
+/** For when the controllers are gone. It also ends any surge that they did not. */
+export async function removeTraces(kube: Kube): Promise<void> {
+  const at = (kind: Address, { metadata: { namespace, name } }: KubeObject) => ({ ...kind, namespace, name });
+  const patch = (kind: Address, object: KubeObject, change: object) =>
+    unlessMissing(kube.patch(at(kind, object), change));
+
+  for (const kind of [DEPLOYMENTS, STATEFUL_SETS]) {
+    for (const workload of await listIfKnown<Workload>(kube, kind, BASELINE)) {
+      const labels = { [BASELINE]: null, [RAISED_TO]: null };
+      const annotations = { [SURGE_ANNOTATION]: null, [ORDER]: null };
+      await patch(kind, workload, { metadata: { labels, annotations }, spec: { replicas: baselineOf(workload) } });
+    }
+  }
+  // The ReplicaSet adopts the pod, and then drops whichever it has too many of.
+  for (const pod of await listIfKnown(kube, PODS, STAND_IN_LABEL)) {
+    const ownerReferences = pod.metadata.ownerReferences?.filter(({ kind }) => kind !== 'EvictionAutoScaler');
+    await patch(PODS, pod, { metadata: { ...UNMARKED, ownerReferences } });
+  }
+  for (const surge of await listIfKnown(kube, REPLICA_SURGES)) await kube.delete(at(REPLICA_SURGES, surge));
+  for (const scaler of await listIfKnown(kube, SCALERS, GENERATED)) await kube.delete(at(SCALERS, scaler));
+
+  for (const pod of await listIfKnown(kube, PODS, LOOPING_LABEL)) {
+    await patch(PODS, pod, { metadata: { labels: { [LOOPING_LABEL]: null } } });
+  }
+  for (const node of (await listIfKnown(kube, NODES)).filter(
+    ({ metadata }) => metadata.annotations?.[DRAINING_SINCE],
+  )) {
+    await patch(NODES, node, { metadata: { annotations: { [DRAINING_SINCE]: null } } });
+  }
+}
