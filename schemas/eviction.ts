@@ -99,6 +99,8 @@ export const StandInStatus = Type.Object({
     description: 'A Releasing pod is being evicted. A HandingOver pod is being given to its ReplicaSet.',
   }),
   since: Time('When it entered this phase.'),
+  replaces: Text('The stuck pod that the ReplicaSet will drop in its favour.'),
+  isSurplus: Flag('It is handed over because nothing needs it and it cannot be evicted.'),
 });
 export type StandInStatus = Static<typeof StandInStatus>;
 

@@ -10,7 +10,10 @@ export const Count = (description?: string, options?: TSchemaOptions) =>
 export const Flag = (description?: string, options?: TSchemaOptions) =>
   Type.Optional(Type.Boolean({ description, ...options }));
 
-export const Time = (description?: string) => Type.String({ description, format: 'date-time' });
+/** The API server's own idea of the format is looser, and would store times that a hook then refuses. */
+export const RFC_3339 = String.raw`^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$`;
+
+export const Time = (description?: string) => Type.String({ description, format: 'date-time', pattern: RFC_3339 });
 
 export const ListOf = <T extends TSchema>(item: T, options?: TSchemaOptions) =>
   Type.Optional(Type.Array(item, options));

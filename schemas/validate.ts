@@ -1,15 +1,14 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import type { Static, TSchema } from 'typebox';
+import { RFC_3339 } from './fields.js';
 
 /** The sender's fault. The message names the field or the value, and is safe to show to them. */
 export class BadInput extends Error {}
 
-const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
-
 // Nothing is coerced, filled in or stripped: a handler sees what was sent.
 const ajv = new Ajv({
   strict: false,
-  formats: { 'date-time': (text: string) => RFC_3339.test(text) && !Number.isNaN(Date.parse(text)) },
+  formats: { 'date-time': (text: string) => !Number.isNaN(Date.parse(text)) },
 });
 
 /** Gives `value` back with its type, or throws BadInput. `subject` starts the path in the message. */
@@ -25,10 +24,15 @@ function describe(errors: ErrorObject[], subject: string): string {
   if (!first) return `${subject} is not valid`;
   const steps = first.instancePath.split('/').slice(1);
   const path = subject + steps.map((step) => accessor(step.replaceAll('~1', '/').replaceAll('~0', '~'))).join('');
-  const params = first.params as { missingProperty?: string; allowedValues?: unknown[]; format?: string };
+  const params = first.params as {
+    missingProperty?: string;
+    allowedValues?: unknown[];
+    format?: string;
+    pattern?: string;
+  };
   if (params.missingProperty) return `${path}${accessor(params.missingProperty)} is required`;
   if (params.allowedValues) return `${path} must be one of ${params.allowedValues.join(', ')}`;
-  if (params.format) return `${path} must be a time such as 2026-01-31T12:00:00Z`;
+  if (params.format || params.pattern === RFC_3339) return `${path} must be a time such as 2026-01-31T12:00:00Z`;
   const alternatives = errors.filter((error) => error.keyword !== 'anyOf').map((error) => error.message);
   return `${path} ${alternatives.join(', or ')}`;
 }

@@ -2,6 +2,7 @@
 import type { Scaler } from '../../schemas/eviction.js';
 import type { CustomizeResponse, RelatedRule } from '../../schemas/metacontroller.js';
 import { BUDGETS, CLAIMS, DEPLOYMENTS, PODS, REPLICA_SETS } from '../kube/resources.js';
+import { isWellFormed } from '../kube/selector.js';
 import { byName } from '../protocol/metacontroller.js';
 import { attemptsOf, cooldownEnd, isHandled, isHandWritten, targetOf } from './spec.js';
 
@@ -28,7 +29,8 @@ function podRules(scaler: Scaler): RelatedRule[] {
   const { namespace } = scaler.metadata;
   const attempts = attemptsOf(scaler);
   const matchExpressions = attempts[0]?.selector;
-  if (!matchExpressions) return [];
+  // Anyone who may edit the scaler can write a record, and Metacontroller would trip over a bad rule at every pod event.
+  if (!matchExpressions?.every(isWellFormed)) return [];
   const names = (field: 'replicaSet' | 'deployment' | 'claims') => attempts.flatMap((attempt) => attempt[field]);
   return [
     { ...PODS, namespace, labelSelector: { matchExpressions } },

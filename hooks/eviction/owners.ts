@@ -6,6 +6,8 @@ export function replicaSetOf(pod: Pod) {
   return employer?.kind === 'ReplicaSet' && employer.apiVersion === 'apps/v1' ? employer : undefined;
 }
 
+export const isSibling = (a: Pod, b: Pod) => replicaSetOf(a)?.uid === replicaSetOf(b)?.uid;
+
 /** A Deployment names each ReplicaSet after itself and the template's hash, so this takes no lookup. */
 export function deploymentOf(pod: Pod): string | undefined {
   const hash = pod.metadata.labels?.['pod-template-hash'];

@@ -32,3 +32,12 @@ function meets(labels: Record<string, string>, { key, operator, values = [] }: R
       return value === undefined;
   }
 }
+
+const NAME = '[A-Za-z0-9]([\\w.-]{0,61}[A-Za-z0-9])?';
+const DOMAIN_PART = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
+const KEY = new RegExp(`^((?=[^/]{1,253}/)${DOMAIN_PART}(\\.${DOMAIN_PART})*/)?${NAME}$`);
+const VALUE = new RegExp(`^(${NAME})?$`);
+
+/** Kubernetes would accept it. */
+export const isWellFormed = ({ key, operator, values = [] }: Requirement) =>
+  KEY.test(key) && values.every((value) => VALUE.test(value)) && operator.endsWith('In') === values.length > 0;

@@ -46,9 +46,12 @@ export async function listen(service: Service, settings: Settings): Promise<() =
   hooks.log.info({ host: settings.host, port, tlsPort, admissionPort }, 'listening');
 
   async function open<S extends http.Server>(setting: string, port: number, server: S): Promise<S> {
-    await once(server.listen(port, settings.host), 'listening').catch((error: Error) => {
-      throw new BadInput(`cannot listen on ${setting} ${port}: ${error.message}`);
-    });
+    // With no host, Node listens on `::`, or on 0.0.0.0 where IPv6 is off.
+    await once(server.listen(port, settings.host === '::' ? undefined : settings.host), 'listening').catch(
+      (error: Error) => {
+        throw new BadInput(`cannot listen on ${setting} ${port}: ${error.message}`);
+      },
+    );
     return server;
   }
 

@@ -205,6 +205,7 @@ spec:
                         type: string
                         description: When this entry was made.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       streak:
                         type: integer
                         minimum: 1
@@ -262,6 +263,7 @@ spec:
                         type: string
                         description: When this entry was made.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       streak:
                         type: integer
                         minimum: 1
@@ -319,6 +321,7 @@ spec:
                         type: string
                         description: When this entry was made.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       streak:
                         type: integer
                         minimum: 1
@@ -397,6 +400,7 @@ spec:
                         type: string
                         description: When the status last changed.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       observedGeneration:
                         type: integer
                         description: The generation that the condition describes.

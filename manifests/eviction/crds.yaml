@@ -112,6 +112,7 @@ spec:
                       type: string
                       description: When they tried.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                   description: The latest eviction attempt. Understudy writes it. Patching it by hand asks for a surge.
                 evictions:
                   type: object
@@ -128,10 +129,12 @@ spec:
                         type: string
                         description: The latest attempt. Retries refresh it at most every 15 seconds.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       firstEvictionTime:
                         type: string
                         description: The first attempt of this run of retries.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       selector:
                         type: array
                         items:
@@ -216,6 +219,7 @@ spec:
                       type: string
                       description: When they tried.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                   description: The last eviction that was handled.
                 mode:
                   type: string
@@ -263,6 +267,13 @@ spec:
                         type: string
                         description: When it entered this phase.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
+                      replaces:
+                        type: string
+                        description: The stuck pod that the ReplicaSet will drop in its favour.
+                      isSurplus:
+                        type: boolean
+                        description: It is handed over because nothing needs it and it cannot be evicted.
                   description: The stand-in pods.
                 recentSurges:
                   type: array
@@ -286,15 +297,18 @@ spec:
                         type: string
                         description: When the first pod was asked for.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       endTime:
                         type: string
                         description: When the last pod was given back. Absent while the surge runs.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                   description: The last five surges, newest first.
                 lastResetTime:
                   type: string
                   description: When another writer last put the target's replicas back in the middle of a surge.
                   format: date-time
+                  pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                 conditions:
                   type: array
                   items:
@@ -326,6 +340,7 @@ spec:
                         type: string
                         description: When the status last changed.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       observedGeneration:
                         type: integer
                         description: The generation that the condition describes.

@@ -342,6 +342,7 @@ spec:
                         type: string
                         description: When the status last changed.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       observedGeneration:
                         type: integer
                         description: The generation that the condition describes.

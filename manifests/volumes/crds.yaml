@@ -113,6 +113,7 @@ spec:
                         type: string
                         description: When it was requested.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                   description: The last growth of each claim, by namespace/name. An entry goes when its claim does.
                 conditions:
                   type: array
@@ -145,6 +146,7 @@ spec:
                         type: string
                         description: When the status last changed.
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       observedGeneration:
                         type: integer
                         description: The generation that the condition describes.

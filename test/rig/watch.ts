@@ -31,13 +31,15 @@ export async function watch({ server, ca, token }, address, onChange = (_current
     return { kind: type.kind, resourceVersion: metadata.resourceVersion };
   }
 
-  async function follow(first) {
-    for (let known = first; !abort.signal.aborted; known = undefined) {
+  /** It resumes where it left off. A new list would hide the order of the events in between. */
+  async function follow({ resourceVersion }) {
+    while (!abort.signal.aborted) {
       try {
-        const response = await open({ watch: 'true', resourceVersion: (known ?? (await list())).resourceVersion });
-        for await (const line of createInterface(response)) {
+        resourceVersion ??= (await list()).resourceVersion;
+        for await (const line of createInterface(await open({ watch: 'true', resourceVersion }))) {
           const { type, object } = JSON.parse(line);
-          if (!type || type === 'ERROR') break;
+          resourceVersion = type === 'ERROR' ? undefined : object.metadata.resourceVersion;
+          if (!resourceVersion) break;
           store(keyOf(object), type === 'DELETED' ? undefined : object);
         }
       } catch {

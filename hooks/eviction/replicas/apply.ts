@@ -10,7 +10,7 @@ import { carryOut, order } from '../../protocol/write-through.js';
 import { BASELINE, baselineOf, isRaised, RAISED_TO, replicasOf, surgeName, wasReset } from './stamp.js';
 
 /** For people, and for tools written against Azure's controller. We never read it. */
-const SURGE_ANNOTATION = 'evictionSurgeReplicas';
+export const SURGE_ANNOTATION = 'evictionSurgeReplicas';
 
 export const Scalable = Type.Object({ ...Workload.properties, kind: Type.String(), metadata: NamespacedMeta });
 type Scalable = Static<typeof Scalable>;

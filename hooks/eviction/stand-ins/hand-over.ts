@@ -6,6 +6,11 @@ import { CHILD_LABEL, DELETION_COST, isHandedOver } from './pod.js';
 
 const LAST_APPLIED = 'metacontroller.k8s.io/last-applied-configuration';
 
+export const UNMARKED = {
+  labels: { [CHILD_LABEL]: null, [STAND_IN_LABEL]: null },
+  annotations: { [STAND_IN_ANNOTATION]: null, [DELETION_COST]: null, [LAST_APPLIED]: null },
+};
+
 export function handOver(pod: Pod): DecoratorResponse {
   const controller = controllerOf(pod);
 
@@ -13,8 +18,5 @@ export function handOver(pod: Pod): DecoratorResponse {
   if (controller?.kind !== 'ReplicaSet') return isHandedOver(pod) ? { labels: { [CHILD_LABEL]: null } } : {};
 
   // Adopted: nothing of ours stays on it.
-  return {
-    labels: { [CHILD_LABEL]: null, [STAND_IN_LABEL]: null },
-    annotations: { [STAND_IN_ANNOTATION]: null, [DELETION_COST]: null, [LAST_APPLIED]: null },
-  };
+  return UNMARKED;
 }

@@ -3,7 +3,7 @@ import type { Scaler, StandInStatus } from '../../../schemas/eviction.js';
 import type { Pod } from '../../../schemas/kubernetes.js';
 import type { DecoratorResponse } from '../../../schemas/metacontroller.js';
 import { evict } from '../../kube/evict.js';
-import { controllerOf } from '../../kube/pods.js';
+import { controllerOf, isLive, isReady } from '../../kube/pods.js';
 import { PODS } from '../../kube/resources.js';
 import type { ClusterCall } from '../../server/feature.js';
 import { raiseCondition } from '../pod-condition.js';
@@ -24,7 +24,7 @@ export async function release(scaler: Scaler, call: ClusterCall): Promise<Decora
 
 async function letGo(
   scaler: Scaler,
-  { name, uid, phase }: StandInStatus,
+  { name, uid, phase, replaces }: StandInStatus,
   { kube, log, now }: ClusterCall,
 ): Promise<boolean> {
   const { namespace } = scaler.metadata;
@@ -34,6 +34,9 @@ async function letGo(
   if (pod.metadata.deletionTimestamp || isHandedOver(pod)) return true;
 
   if (phase === 'HandingOver') {
+    // If the stuck pod has recovered since, the ReplicaSet would have to drop a Ready one.
+    const stuck = replaces ? await kube.get<Pod>({ ...PODS, namespace, name: replaces }) : undefined;
+    if (replaces && (!stuck || !isLive(stuck) || isReady(stuck))) return true;
     const message = 'This stand-in is being given to its ReplicaSet.';
     await raiseCondition(kube, pod, { type: HANDED_OVER, reason: 'HandedOver', message }, now);
     log.info({ namespace, pod: name }, 'stand-in handed over');

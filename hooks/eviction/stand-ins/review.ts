@@ -3,23 +3,20 @@
 // None is deleted while its ReplicaSet exists. Our view may be stale, and only an eviction checks the budget.
 import type { StandInStatus } from '../../../schemas/eviction.js';
 import type { Pod } from '../../../schemas/kubernetes.js';
-import { conditionOf, hasEnded, isReady } from '../../kube/pods.js';
+import { hasEnded, isReady } from '../../kube/pods.js';
 import { matches } from '../../kube/selector.js';
-import { replicaSetOf } from '../owners.js';
-import { replicasOf } from '../replicas/stamp.js';
+import { isSibling, replicaSetOf } from '../owners.js';
 import { attemptsOf, cooldownMs, timeOf } from '../spec.js';
-import { bornAt, isUnschedulable } from '../surge/obstacles.js';
+import { bornAt } from '../surge/obstacles.js';
 import type { Situation } from '../surge/situation.js';
+import { chooseHeirs } from './heirs.js';
 import { isHandedOver, keptStandIn } from './pod.js';
 
 type Phase = StandInStatus['phase'];
 
-export interface StandIn {
+export interface StandIn extends Omit<StandInStatus, 'name' | 'since'> {
   /** The child to return. */
   pod: Pod;
-  uid?: string;
-  replicaSet: string;
-  phase: Phase;
   since: number;
   /** It counts towards the need, now or once it is Ready. */
   covers: boolean;
@@ -47,11 +44,14 @@ export function reviewStandIns(situation: Situation): StandIn[] {
   const starting = staying.filter((pod) => !counts(pod) && isAwaited(pod)).slice(0, short);
   const leaving = pods.filter((pod) => isDisplaced(pod) && counts(pod)).slice(0, short);
 
-  const heirs: Pod[] = pods.filter(isHandedOver);
-  for (const pod of ready) if (!heirs.includes(pod) && isWantedByReplicaSet(situation, pod, heirs)) heirs.push(pod);
+  const heirs = chooseHeirs(
+    situation,
+    ready.filter((pod) => !isHandedOver(pod)),
+    pods.filter(isHandedOver),
+  );
 
   function phaseOf(pod: Pod): Phase {
-    if (heirs.includes(pod)) return 'HandingOver';
+    if (heirs.has(pod) || isHandedOver(pod)) return 'HandingOver';
     if (ready.includes(pod) || leaving.includes(pod)) return 'Ready';
     if (starting.includes(pod)) return 'Starting';
     // The ReplicaSet can remove a surplus pod that the budget will not let go.
@@ -63,7 +63,8 @@ export function reviewStandIns(situation: Situation): StandIn[] {
     const standIn = entry(situation, keptStandIn(pod), replicaSetOf(pod)?.name ?? '', phaseOf(pod));
     if (standIn.phase === 'Releasing') standIn.reviewAt.push(standIn.since + RELEASE_PATIENCE_MS);
     if (hasEnded(pod)) standIn.reviewAt.push(bornAt(pod) + RETRY_FAILED_MS);
-    return { ...standIn, uid: pod.metadata.uid, covers };
+    const isSurplus = (standIn.phase === 'HandingOver' && !covers) || undefined;
+    return { ...standIn, uid: pod.metadata.uid, covers, replaces: heirs.get(pod), isSurplus };
   });
 }
 
@@ -75,25 +76,11 @@ export function entry({ scaler, displaced, now }: Situation, pod: Pod, replicaSe
 
 const oldestFirst = (a: Pod, b: Pod) => bornAt(a) - bornAt(b) || a.metadata.name.localeCompare(b.metadata.name);
 
-const isSibling = (a: Pod, b: Pod) => replicaSetOf(a)?.uid === replicaSetOf(b)?.uid;
-
-const findReplicaSet = ({ workloads }: Situation, pod: Pod) => workloads.get(`ReplicaSet/${replicaSetOf(pod)?.name}`);
-
 /** Absence proves nothing unless the ReplicaSet was asked for. */
 function hasLostReplicaSet(situation: Situation, pod: Pod): boolean {
   const { name, uid } = replicaSetOf(pod) ?? {};
   const wasAskedFor = !situation.isBlind && attemptsOf(situation.scaler).some(({ replicaSet }) => replicaSet === name);
-  return !!name && wasAskedFor && findReplicaSet(situation, pod)?.metadata.uid !== uid;
-}
-
-/** Otherwise a stand-in that holds the only node that fits, or the last of the quota, would block its own replacement. */
-function isWantedByReplicaSet(situation: Situation, standIn: Pod, heirs: Pod[]): boolean {
-  const replicaSet = findReplicaSet(situation, standIn);
-  if (!replicaSet || situation.displaced.length > 0) return false;
-  const siblings = [...situation.pods, ...heirs].filter((pod) => isSibling(pod, standIn));
-  const missing = replicasOf(replicaSet) - siblings.filter(isReady).length;
-  if (situation.now >= situation.cooldownEnd || conditionOf(replicaSet, 'ReplicaFailure')) return missing > 0;
-  return missing > 0 && siblings.filter(isUnschedulable).length > heirs.filter((pod) => isSibling(pod, standIn)).length;
+  return !!name && wasAskedFor && situation.workloads.get(`ReplicaSet/${name}`)?.metadata.uid !== uid;
 }
 
 function cannotBeEvicted({ scaler, budget, isBlind, size, now }: Situation, pod: Pod): boolean {
@@ -101,5 +88,5 @@ function cannotBeEvicted({ scaler, budget, isBlind, size, now }: Situation, pod:
   const isBudgetShort = !!budget && !isBlind && (size === 0 || Number(budget.spec?.minAvailable) > size);
   const before = scaler.status?.standIns?.find(({ uid }) => uid === pod.metadata.uid);
   const hasWaited = before?.phase === 'Releasing' && now >= Date.parse(before.since) + RELEASE_PATIENCE_MS;
-  return isBudgetShort || hasWaited || before?.phase === 'HandingOver';
+  return isBudgetShort || hasWaited || !!before?.isSurplus;
 }

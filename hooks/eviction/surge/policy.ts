@@ -5,6 +5,7 @@ import type { CompositeResponse } from '../../../schemas/metacontroller.js';
 import { secondsUntil } from '../../kube/time.js';
 import { findReset, growRaise, holdRaise, replicaSurge } from '../replicas/plan.js';
 import { createStandIns, successionOf } from '../stand-ins/create.js';
+import { stuckTimes } from '../stand-ins/heirs.js';
 import { reviewStandIns } from '../stand-ins/review.js';
 import { chooseMode } from './mode.js';
 import { delay, refusal } from './obstacles.js';
@@ -40,6 +41,7 @@ export function decide(request: SyncRequest, now: number): CompositeResponse<Sca
   const children = [...standIns.map(({ pod }) => pod), ...(surge ? [surge] : [])];
   const isWatching = children.length > 0 || isBlocked || situation.displaced.length > 0;
   const deadlines = [situation.cooldownEnd, ...standIns.flatMap(({ reviewAt }) => reviewAt)];
+  if (standIns.length > 0) deadlines.push(...stuckTimes(situation));
   if (isBlocked) deadlines.push(...situation.closing.map(successionOf));
   if (reset.evidence) deadlines.push(now + 1000);
   return {

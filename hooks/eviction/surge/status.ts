@@ -41,8 +41,8 @@ export function statusOf(situation: Situation, { mode, extra, standIns, problem,
     modeReason: mode.reason,
     displacedPods: unlessEmpty(displaced.slice(0, MAX_NAMES).map(({ pod }) => pod.metadata.name)),
     standIns: unlessEmpty(
-      standIns.map(({ pod, uid, replicaSet, phase, since }) => {
-        return { name: pod.metadata.name, uid, replicaSet, phase, since: timestamp(since) };
+      standIns.map(({ pod, uid, replicaSet, phase, since, replaces, isSurplus }) => {
+        return { name: pod.metadata.name, uid, replicaSet, phase, since: timestamp(since), replaces, isSurplus };
       }),
     ),
     recentSurges: unlessEmpty(history(previous.recentSurges ?? [], mode, extraPods, now)),

@@ -43,6 +43,8 @@ const releasing = (seconds) => ({
   standIns: [{ name: 's', uid: 'uid-s', replicaSet: 'web-v1', phase: 'Releasing', since: ago(seconds) }],
 });
 
+const handingOver = (cause) => ({ standIns: [{ ...releasing(1).standIns[0], phase: 'HandingOver', ...cause }] });
+
 // Each row: the attempts, the pods, and what becomes of the stand-ins.
 const CASES = {
   'an expired attempt creates none': [{ p0: 60 }, [pod('p0')], []],
@@ -59,7 +61,28 @@ const CASES = {
     [pod('new', 'Unschedulable'), standIn('s')],
     ['HandingOver'],
   ],
-  'or is still not Ready after the cooldown': [{ p0: 60 }, [pod('new', 'Unready'), standIn('s')], ['HandingOver']],
+  'or has not become Ready in a cooldown': [
+    { p0: 60 },
+    [pod('new', 'Unready', { creationTimestamp: ago(60) }), standIn('s')],
+    ['HandingOver'],
+  ],
+  'but not while it may still be starting': [
+    { p0: 99 },
+    [pod('new', 'Unready', { creationTimestamp: ago(59) }), standIn('s')],
+    ['Ready'],
+  ],
+  'a hand-over is called off when the replacement turns out Ready': [
+    { p0: 1 },
+    [pod('new'), standIn('s')],
+    ['Releasing'],
+    handingOver({ replaces: 'new' }),
+  ],
+  'but not one that is for a refused eviction': [
+    { p0: 1 },
+    [pod('new'), standIn('s')],
+    ['HandingOver'],
+    handingOver({ isSurplus: true }),
+  ],
   'a displaced one stays while it carries the budget': [
     { p0: 1, s: 1 },
     [pod('new', 'Pending'), standIn('s')],
@@ -160,6 +183,31 @@ t.test('customize names every rule’s namespace, and stops following the pods o
   );
 });
 
+t.test('a record with a malformed selector gives no rule for pods', async (t) => {
+  async function asksForPods(requirement) {
+    const parent = scaler({}, { p0: 1 });
+    parent.spec.evictions['uid-p0'].selector = [{ key: 'app', operator: 'In', values: ['web'], ...requirement }];
+    return (await service.hook('/eviction/customize', { parent })).relatedResources.length > 1;
+  }
+  for (const good of [
+    { key: 'app.kubernetes.io/name' },
+    { values: ['', 'a_b.C-d'] },
+    { operator: 'Exists', values: [] },
+  ]) {
+    t.ok(await asksForPods(good), JSON.stringify(good));
+  }
+  for (const bad of [
+    { key: 'a,b' },
+    { key: 'A/b' },
+    { key: '' },
+    { values: ['web)'] },
+    { values: [] },
+    { operator: 'Exists' },
+  ]) {
+    t.notOk(await asksForPods(bad), JSON.stringify(bad));
+  }
+});
+
 t.test('release', async (t) => {
   async function release(live, answer = { status: 201 }) {
     const service = testService([eviction], {
@@ -174,6 +222,19 @@ t.test('release', async (t) => {
   t.match((await release(standIn('s'), { status: 429 })).response, { resyncAfterSeconds: 1 }, 'a refusal is retried');
   t.same((await release(standIn('s', 'Ready', { uid: 'another' }))).writes, [], 'a namesake stays');
   t.same((await release(pod('s'))).writes, [], 'a pod that is not ours stays, whatever the status says');
+});
+
+t.test('a hand-over goes ahead only if the live replacement is still stuck', async (t) => {
+  for (const [replacement, writes] of [
+    [pod('new', 'Unschedulable'), 1],
+    [pod('new'), 0],
+    [undefined, 0],
+  ]) {
+    const api = ({ path }) => (path.endsWith('/new') ? replacement && { body: replacement } : { body: standIn('s') });
+    const live = testService([eviction], { api });
+    await live.hook('/eviction/release/sync', { object: scaler({}, {}, handingOver({ replaces: 'new' })) });
+    t.equal(live.calls.filter(({ method }) => method === 'PATCH').length, writes);
+  }
 });
 
 t.test('surges and refusals are counted once, and never for a replay', async (t) => {
