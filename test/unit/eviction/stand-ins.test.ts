@@ -49,11 +49,15 @@ const handingOver = (cause) => ({ standIns: [{ ...releasing(1).standIns[0], phas
 const CASES = {
   'an expired attempt creates none': [{ p0: 60 }, [pod('p0')], []],
   'one that is starting is waited for': [{ p0: 1 }, [pod('p0'), standIn('s', 'Pending')], ['Starting']],
-  'one that the budget needs is kept': [{ p0: 1 }, [pod('new', 'Pending'), standIn('s')], ['Ready']],
+  'one that the budget needs is kept': [
+    { p0: 1 },
+    [pod('new', 'Pending', { creationTimestamp: ago(1) }), standIn('s')],
+    ['Ready'],
+  ],
   'it is evicted once the replacement is Ready': [{ p0: 1 }, [pod('new'), standIn('s')], ['Releasing']],
   'an unready one goes once no pod is displaced': [
     { p0: 1 },
-    [pod('new', 'Pending'), standIn('s', 'Pending')],
+    [pod('new', 'Pending', { creationTimestamp: ago(1) }), standIn('s', 'Pending')],
     ['Releasing'],
   ],
   'it is handed over when the replacement has no room': [
@@ -85,7 +89,7 @@ const CASES = {
   ],
   'a displaced one stays while it carries the budget': [
     { p0: 1, s: 1 },
-    [pod('new', 'Pending'), standIn('s')],
+    [pod('new', 'Pending', { creationTimestamp: ago(1) }), standIn('s')],
     ['Ready'],
   ],
   'one that fails at once is not replaced in a loop': [{ p0: 1 }, [pod('p0'), standIn('s', 'Failed')], ['Starting']],
