@@ -1,6 +1,6 @@
 // The CrashLoopPolicy.
 import Type, { type Static } from 'typebox';
-import { crd } from './crd.js';
+import { conditionPath, crd } from './crd.js';
 import { Conditions, Count, Flag, ListOf, MapOf, ObservedGeneration, OneOf, Text, Time } from './fields.js';
 import { KubeObject, Requirement } from './kubernetes.js';
 
@@ -166,9 +166,9 @@ export const crds = [
     columns: [
       { name: 'Scope', type: 'string', jsonPath: '.spec.namespace' },
       { name: 'Threshold', type: 'integer', jsonPath: '.spec.failureThreshold' },
-      { name: 'State', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+      { name: 'State', type: 'string', jsonPath: conditionPath('Ready', 'reason') },
       { name: 'Looping', type: 'integer', jsonPath: '.status.loopingPods' },
-      { name: 'Limited', type: 'string', jsonPath: '.status.conditions[?(@.type=="RateLimited")].status' },
+      { name: 'Limited', type: 'string', jsonPath: conditionPath('RateLimited', 'status') },
       { name: 'Last removal', type: 'date', jsonPath: '.status.removals[0].time' },
     ],
   }),

@@ -16,6 +16,8 @@ export interface Definition {
   scale?: { specReplicasPath: string; statusReplicasPath: string };
 }
 
+export const conditionPath = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
+
 /** A CustomResourceDefinition, from the same schemas that give the types and the validators. */
 export function crd({ group, version, scope, names, description, spec, status, ...extra }: Definition) {
   return {

@@ -1,6 +1,6 @@
 // The EvictionAutoScaler, a superset of Azure's, and the ReplicaSurge.
 import Type, { type Static } from 'typebox';
-import { crd } from './crd.js';
+import { conditionPath, crd } from './crd.js';
 import {
   Conditions,
   Count,
@@ -176,8 +176,6 @@ export const SyncRequest = CompositeRequest(
 );
 export type SyncRequest = Static<typeof SyncRequest>;
 
-const condition = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
-
 export const crds = [
   crd({
     group: 'eviction-autoscaler.azure.com',
@@ -193,12 +191,12 @@ export const crds = [
       { name: 'Mode', type: 'string', jsonPath: '.status.mode' },
       { name: 'Baseline', type: 'integer', jsonPath: '.status.minReplicas' },
       { name: 'Desired', type: 'integer', jsonPath: '.status.desiredReplicas' },
-      { name: 'Ready', type: 'string', jsonPath: condition('Ready', 'status') },
-      { name: 'Reason', type: 'string', jsonPath: condition('Ready', 'reason') },
+      { name: 'Ready', type: 'string', jsonPath: conditionPath('Ready', 'status') },
+      { name: 'Reason', type: 'string', jsonPath: conditionPath('Ready', 'reason') },
       { name: 'Last eviction', type: 'date', jsonPath: '.spec.lastEviction.evictionTime' },
       { name: 'Mode reason', type: 'string', jsonPath: '.status.modeReason', priority: 1 },
       { name: 'Displaced', type: 'string', jsonPath: '.status.displacedPods', priority: 1 },
-      { name: 'Message', type: 'string', jsonPath: condition('Ready', 'message'), priority: 1 },
+      { name: 'Message', type: 'string', jsonPath: conditionPath('Ready', 'message'), priority: 1 },
     ],
   }),
   crd({

@@ -1,6 +1,6 @@
 // The VerticalPodAutoscaler of kubernetes/autoscaler, autoscaling.k8s.io/v1.
 import Type, { type Static, type TProperties, type TSchema } from 'typebox';
-import { crd } from './crd.js';
+import { conditionPath, crd } from './crd.js';
 import { Count, IntOrString, ListOf, MapOf, OneOf, Text, Time } from './fields.js';
 import { DraftMeta, Meta } from './kubernetes.js';
 
@@ -160,7 +160,7 @@ export const crds = [
       { name: 'Mode', type: 'string', jsonPath: '.spec.updatePolicy.updateMode' },
       { name: 'CPU', type: 'string', jsonPath: `${firstTarget}.cpu` },
       { name: 'Mem', type: 'string', jsonPath: `${firstTarget}.memory` },
-      { name: 'Provided', type: 'string', jsonPath: '.status.conditions[?(@.type=="RecommendationProvided")].status' },
+      { name: 'Provided', type: 'string', jsonPath: conditionPath('RecommendationProvided', 'status') },
     ],
   }),
 ];

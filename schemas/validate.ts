@@ -19,6 +19,16 @@ export function validate<T extends TSchema>(schema: T, value: unknown, subject: 
   throw new BadInput(describe(isValid.errors ?? [], subject));
 }
 
+/** Gives bad input back as a value, so that one object's mistake does not stop the work on others. */
+export function attempt<T>(read: () => T): T | BadInput {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof BadInput) return error;
+    throw error;
+  }
+}
+
 function describe(errors: ErrorObject[], subject: string): string {
   const [first] = errors;
   if (!first) return `${subject} is not valid`;

@@ -1,6 +1,6 @@
 // The PodDiskInspector, a superset of pvc-autoscaler-operator's, and the messages that growing a claim takes.
 import Type, { type Static } from 'typebox';
-import { crd } from './crd.js';
+import { conditionPath, crd } from './crd.js';
 import {
   Conditions,
   Count,
@@ -117,8 +117,6 @@ export const RangeAnswer = Type.Object({
 });
 export type RangeAnswer = Static<typeof RangeAnswer>;
 
-const condition = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
-
 export const crds = [
   crd({
     group: 'autoscaler.allthatjazzleo',
@@ -129,11 +127,11 @@ export const crds = [
     spec: Spec,
     status: Status,
     columns: [
-      { name: 'Ready', type: 'string', jsonPath: condition('Ready', 'status') },
-      { name: 'Reason', type: 'string', jsonPath: condition('Ready', 'reason') },
-      { name: 'Growth', type: 'string', jsonPath: condition('Growing', 'reason') },
-      { name: 'Problem', type: 'string', jsonPath: condition('Degraded', 'reason') },
-      { name: 'Message', type: 'string', jsonPath: condition('Degraded', 'message'), priority: 1 },
+      { name: 'Ready', type: 'string', jsonPath: conditionPath('Ready', 'status') },
+      { name: 'Reason', type: 'string', jsonPath: conditionPath('Ready', 'reason') },
+      { name: 'Growth', type: 'string', jsonPath: conditionPath('Growing', 'reason') },
+      { name: 'Problem', type: 'string', jsonPath: conditionPath('Degraded', 'reason') },
+      { name: 'Message', type: 'string', jsonPath: conditionPath('Degraded', 'message'), priority: 1 },
     ],
   }),
 ];

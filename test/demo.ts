@@ -4,7 +4,6 @@ import { PODS } from '../hooks/kube/resources.js';
 import { startCluster } from './rig/cluster.js';
 import { WHICH } from './rig/metacontroller.js';
 import * as objects from './support/objects.js';
-import { isStandIn, TARGET } from './support/objects.js';
 import { setScene } from './support/scene.js';
 
 console.log(`Starting a Kubernetes control plane on loopback, with ${WHICH}…`);
@@ -24,7 +23,7 @@ async function act(title, scene, { timeout = 60, scaler }) {
     if (!pod) return;
     const before = known.get(pod.metadata.uid);
     known.set(pod.metadata.uid, pod);
-    const name = `${isStandIn(pod) ? 'stand-in' : 'pod'} ${pod.metadata.name}`;
+    const name = `${objects.isStandIn(pod) ? 'stand-in' : 'pod'} ${pod.metadata.name}`;
     if (!before) say(`${name} is created`);
     else if (isLive(before) && !isLive(pod)) say(`${name} leaves ${pod.spec.nodeName}`);
     else if (!isReady(before) && isReady(pod)) say(`${name} is Ready on ${pod.spec.nodeName}`);
@@ -58,7 +57,7 @@ try {
   ]);
   await act('1. One replica under minAvailable: 1, with no EvictionAutoScaler', one, { timeout: 8 });
   await act('2. The same, with an EvictionAutoScaler that scales the Deployment (cooldown 12 s)', one, {
-    scaler: { ...TARGET, cooldownSeconds: 12 },
+    scaler: { ...objects.TARGET, cooldownSeconds: 12 },
   });
   await act('3. Two replicas under maxUnavailable: 0, which scaling cannot open: a stand-in does', all, { scaler: {} });
 } finally {

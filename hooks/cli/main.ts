@@ -2,7 +2,7 @@
 // The `understudy` command. Each subcommand is loaded only when it runs, so that the disk probe stays small.
 import { Command } from 'commander';
 import * as parse from './arguments.js';
-import { OPTIONAL } from './features.js';
+import { OPTIONAL } from './components.js';
 import { VERSION } from './package.js';
 import { report } from './terminal.js';
 

@@ -5,6 +5,7 @@ import type { RelatedRule } from '../../schemas/metacontroller.js';
 import { validate } from '../../schemas/validate.js';
 import { customize } from '../eviction/customize.js';
 import { type Address, type Kube, unlessMissing } from '../kube/client.js';
+import { keyOf } from '../kube/names.js';
 import { controllerOf } from '../kube/pods.js';
 import { PODS } from '../kube/resources.js';
 import { matches } from '../kube/selector.js';
@@ -51,5 +52,4 @@ export class Snapshot {
 const isRelated = ({ names, labelSelector = {} }: RelatedRule, { metadata }: KubeObject) =>
   (names?.includes(metadata.name) ?? true) && matches(labelSelector, metadata.labels);
 
-const keyed = (objects: KubeObject[]) =>
-  Object.fromEntries(objects.map((object) => [`${object.metadata.namespace}/${object.metadata.name}`, object]));
+const keyed = (objects: KubeObject[]) => Object.fromEntries(objects.map((object) => [keyOf(object), object]));

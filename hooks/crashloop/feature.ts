@@ -1,11 +1,11 @@
 // Reschedules crash-looping pods: label.ts marks them, plan.ts chooses among them, and remove.ts evicts, one sync later.
-import { Counter, type Registry } from 'prom-client';
 import { Pod } from '../../schemas/crashloop-pod.js';
 import { POLICIES, Policy } from '../../schemas/crashloop.js';
 import { CustomizeRequest, type CustomizeResponse, DecoratorRequest } from '../../schemas/metacontroller.js';
 import { PODS } from '../kube/resources.js';
+import { counter } from '../server/counter.js';
 import type { Feature } from '../server/feature.js';
-import { settle, type Step } from './confirm.js';
+import { settle } from './confirm.js';
 import { historyOf } from './history.js';
 import { label, LOOPING_LABEL } from './label.js';
 import { plan } from './plan.js';
@@ -17,7 +17,15 @@ const POLICY_KIND = 'CrashLoopPolicy.understudy.internal/v1alpha1';
 const SyncRequest = DecoratorRequest(Policy, {}, { 'Pod.v1': Pod, [POLICY_KIND]: Policy });
 
 export const crashloop: Feature = (host) => {
-  const count = outcomeCounter(host.registry);
+  const countEvicted = counter(host.registry, 'crashloopbackoff_pods_rescheduled', 'Crash-looping pods evicted.', {
+    action: ['rescheduled'],
+  });
+  const countRefused = counter(
+    host.registry,
+    'understudy_crashloop_refusals_total',
+    'Evictions of crash-looping pods that the API server refused.',
+    {},
+  );
 
   host.pureHook('/crashloop/label/sync', DecoratorRequest(Pod, {}, {}), ({ object }, { now }) => label(object, now));
 
@@ -38,28 +46,10 @@ export const crashloop: Feature = (host) => {
     if (!done) return {};
     const { view, steps } = done;
     for (const { outcome, entry, error } of steps) {
-      count(outcome);
+      if (outcome === 'evicted') countEvicted({ action: 'rescheduled' });
+      if (outcome === 'refused') countRefused({});
       log.info({ policy: object.metadata.name, outcome, removal: entry, error }, 'tried to remove a looping pod');
     }
     return report(plan(pods, view, settle(steps, historyOf(view.policy), host.clock())), view);
   });
 };
-
-function outcomeCounter(registry: Registry) {
-  const rescheduled = new Counter({
-    name: 'crashloopbackoff_pods_rescheduled',
-    help: 'Crash-looping pods evicted.',
-    labelNames: ['action'],
-    registers: [registry],
-  }).labels('rescheduled');
-  const refused = new Counter({
-    name: 'understudy_crashloop_refusals_total',
-    help: 'Evictions of crash-looping pods that the API server refused.',
-    registers: [registry],
-  });
-  rescheduled.inc(0);
-  return (outcome: Step['outcome']) => {
-    if (outcome === 'evicted') rescheduled.inc();
-    if (outcome === 'refused') refused.inc();
-  };
-}

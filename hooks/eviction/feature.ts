@@ -23,7 +23,7 @@ export const eviction: Feature = (host) => {
   // Notice that pods are asked to leave.
   host.webhook('eviction', Eviction, async (request, call) => {
     if (request.object.metadata?.annotations?.[PING]) return { warnings: [PING] };
-    metrics.attempt(await noteEviction(request, call));
+    metrics.attempt({ outcome: await noteEviction(request, call) });
     return {};
   });
   host.clusterHook('/eviction/nodes/sync', DecoratorRequest(Node, {}, {}), ({ object }, call) =>

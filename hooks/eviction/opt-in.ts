@@ -3,6 +3,7 @@ import Type, { type Static } from 'typebox';
 import { type Scaler, SCALERS } from '../../schemas/eviction.js';
 import { type Budget, KubeObject, NamespacedMeta } from '../../schemas/kubernetes.js';
 import { type CustomizeResponse, DecoratorRequest, type DecoratorResponse } from '../../schemas/metacontroller.js';
+import { attempt } from '../../schemas/validate.js';
 import { parseBoolean } from '../kube/boolean.js';
 import { NAMESPACES } from '../kube/resources.js';
 import { byName, named, objectsIn } from '../protocol/metacontroller.js';
@@ -56,13 +57,6 @@ const isEnabledIn = (namespace: KubeObject, { enabledByDefault, actionedNamespac
 const wishOf = ({ metadata }: KubeObject, kind: string) =>
   parseBoolean(metadata.annotations?.[ENABLE], `the annotation ${ENABLE} on ${kind} ${metadata.name}`);
 
-/** Nobody asked for a surge on this very budget. */
-export function isOnlyOptedInByNamespace(scaler: Scaler, budget: Budget): boolean {
-  if (!scaler.metadata.labels?.[GENERATED]) return false;
-  try {
-    return wishOf(budget, 'budget') !== true;
-  } catch {
-    // The opt-in hook reports the bad value.
-    return true;
-  }
-}
+/** Nobody asked for a surge on this very budget. The opt-in hook is the one to report a bad value. */
+export const isOnlyOptedInByNamespace = (scaler: Scaler, budget: Budget) =>
+  !!scaler.metadata.labels?.[GENERATED] && attempt(() => wishOf(budget, 'budget')) !== true;

@@ -20,7 +20,7 @@ export type Transport = (call: Call) => Promise<{ status: number; body: unknown;
 
 type Query = Record<string, string>;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,

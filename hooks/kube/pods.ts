@@ -18,6 +18,10 @@ export const isLive = (pod: Pod) => !pod.metadata.deletionTimestamp && !hasEnded
 
 export const isReady = (pod: Pod) => isLive(pod) && conditionOf(pod, 'Ready')?.status === 'True';
 
+export const isUnschedulable = (pod: Pod) => conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
+
+export const bornAt = (pod: Pod) => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
+
 export const controllerOf = ({ metadata }: { metadata: DraftMeta }) =>
   metadata.ownerReferences?.find((owner) => owner.controller);
 

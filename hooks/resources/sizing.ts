@@ -21,9 +21,11 @@ export interface Change extends Size {
   caps: string[];
 }
 
+export const OUTCOMES = ['Applied', 'NoRecommendation', 'DoesNotFit', 'OverQuota'] as const;
+
 export interface Sizing {
   resource: Resource;
-  outcome: 'Applied' | 'NoRecommendation' | 'DoesNotFit' | 'OverQuota';
+  outcome: (typeof OUTCOMES)[number];
   /** By position in `spec.containers`. */
   changes?: (Change | undefined)[];
   warning?: string;

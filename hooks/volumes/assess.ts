@@ -1,9 +1,9 @@
 // From an inspector's pods in one namespace to a decision for each claim that they mount.
-import { BadInput } from '../../schemas/validate.js';
+import { attempt, BadInput } from '../../schemas/validate.js';
 import type { Growth, Inspector } from '../../schemas/volumes.js';
 import type { MountingPod, SizedClaim, StorageClass } from '../../schemas/volumes-kubernetes.js';
 import { decide, type Decision } from './decide.js';
-import { aboutClaim, aboutPod, attempt, type Note } from './notes.js';
+import { aboutClaim, aboutPod, type Note } from './notes.js';
 import { enabledOf, labelFor, mountedClaims } from './opt-in.js';
 import { overridden, type Policy } from './policy.js';
 import { formatBytes } from './size.js';

@@ -36,7 +36,7 @@ function servePods(host: Host, { settings, metrics }: Tools) {
     const canExist = chosen && isName(chosen.namespace) && isName(chosen.name);
     const inspector = canExist ? await kube.get<Inspector>({ ...INSPECTORS, ...chosen }) : undefined;
     const { outcome, ...verdict } = admitPod(pod, inspector, settings.probeImage);
-    if (outcome && !dryRun) metrics.sidecars.inc({ outcome });
+    if (outcome && !dryRun) metrics.sidecar({ outcome });
     return verdict;
   });
 
@@ -87,7 +87,7 @@ function serveClaims(host: Host, tools: Tools) {
     carryOut(request, Growth, (growth, claim) => {
       const patch = growthPatch(growth, claim, now);
       if (patch.length > 0 && !request.dryRun) {
-        tools.metrics.requests.inc();
+        tools.metrics.request({});
         const { namespace, name } = claim.metadata;
         log.info({ namespace, claim: name, size: growth.requestedSize }, 'raised the storage request');
       }

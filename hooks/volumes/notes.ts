@@ -1,5 +1,5 @@
 // Everything that can be said about one pod or claim. The order of a list is the order in a condition's message.
-import { BadInput } from '../../schemas/validate.js';
+import { keyOf } from '../kube/names.js';
 
 /** Someone has to act. These show in the Degraded condition. */
 export const PROBLEMS = [
@@ -30,8 +30,6 @@ interface Named {
   metadata: { namespace: string; name: string };
 }
 
-export const keyOf = ({ metadata }: Named) => `${metadata.namespace}/${metadata.name}`;
-
 export const aboutPod = (pod: Named, reason: Reason, text: string): Note => ({
   reason,
   message: `Pod ${keyOf(pod)}: ${text}.`,
@@ -41,13 +39,3 @@ export const aboutClaim = (claim: Named, reason: Reason, text: string): Note => 
   reason,
   message: `Claim ${keyOf(claim)}: ${text}.`,
 });
-
-/** Gives bad input back as a value, so that one object's mistake does not stop the work on others. */
-export function attempt<T>(read: () => T): T | BadInput {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof BadInput) return error;
-    throw error;
-  }
-}

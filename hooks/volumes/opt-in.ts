@@ -1,10 +1,10 @@
 // Which inspector a pod has chosen. Only the pod's own annotations count, so no inspector can choose a pod.
-import { createHash } from 'node:crypto';
 import type { DraftMeta } from '../../schemas/kubernetes.js';
+import { attempt } from '../../schemas/validate.js';
 import type { Inspector } from '../../schemas/volumes.js';
 import type { MountingSpec } from '../../schemas/volumes-kubernetes.js';
 import { parseBoolean } from '../kube/boolean.js';
-import { attempt } from './notes.js';
+import { digest, keyOf } from '../kube/names.js';
 
 export const PREFIX = 'pvc-autoscaler-operator.kubernetes.io/';
 
@@ -20,8 +20,7 @@ export interface Reference {
 }
 
 /** A digest, since `namespace/name` does not fit in a label. */
-export const labelFor = ({ namespace, name }: Reference) =>
-  createHash('sha256').update(`${namespace}/${name}`).digest('hex').slice(0, 32);
+export const labelFor = (metadata: Reference) => digest(keyOf({ metadata }), 32);
 
 export const annotationOf = (metadata: DraftMeta, name: string) =>
   metadata.annotations?.[PREFIX + name]?.trim() || undefined;

@@ -1,9 +1,8 @@
 // The four settings that govern a claim, from an inspector's spec or from annotations. Sizes are in bytes.
 import type { DraftMeta } from '../../schemas/kubernetes.js';
-import { BadInput, quote } from '../../schemas/validate.js';
+import { attempt, BadInput, quote } from '../../schemas/validate.js';
 import type { Scaling } from '../../schemas/volumes.js';
 import { parseDuration } from './duration.js';
-import { attempt } from './notes.js';
 import { annotationOf, PREFIX } from './opt-in.js';
 import { EXBIBYTE, MEBIBYTE, parseBytes, type Step } from './size.js';
 

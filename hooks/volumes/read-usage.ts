@@ -2,10 +2,11 @@
 import pLimit from 'p-limit';
 import type { Inspector } from '../../schemas/volumes.js';
 import type { MountingPod } from '../../schemas/volumes-kubernetes.js';
+import { keyOf } from '../kube/names.js';
 import type { Recent } from '../kube/recent.js';
 import type { Host } from '../server/feature.js';
 import type { VolumeMetrics } from './metrics.js';
-import { aboutPod, keyOf } from './notes.js';
+import { aboutPod } from './notes.js';
 import { mountedClaims } from './opt-in.js';
 import { readPrometheus } from './read-prometheus.js';
 import { readSidecar } from './read-sidecar.js';
@@ -39,7 +40,7 @@ export function usageReader({ settings, clock, metrics }: Tools, inspector: Insp
   async function counted(read: () => Promise<Usage>): Promise<Usage> {
     const usage = await read();
     const failed = usage.notes.some(({ reason }) => reason === 'UsageUnavailable');
-    if (failed || usage.samples.length > 0) metrics.reads.inc({ source, result: failed ? 'failed' : 'ok' });
+    if (failed || usage.samples.length > 0) metrics.read({ source, result: failed ? 'failed' : 'ok' });
     return usage;
   }
 

@@ -3,9 +3,9 @@ import type { PatchOperation } from '../../schemas/admission.js';
 import { BadInput, validate } from '../../schemas/validate.js';
 import { type Growth, type Inspector, type LastRequest, Stamp } from '../../schemas/volumes.js';
 import type { SizedClaim } from '../../schemas/volumes-kubernetes.js';
+import { keyOf } from '../kube/names.js';
 import { timestamp } from '../kube/time.js';
 import { metadataPatch, pointer } from '../protocol/admission.js';
-import { keyOf } from './notes.js';
 import { INSPECTOR_LABEL } from './opt-in.js';
 import { parseBytes } from './size.js';
 

@@ -1,10 +1,11 @@
 // The one writer of an inspector's status.
-import { BadInput } from '../../schemas/validate.js';
+import { attempt, BadInput } from '../../schemas/validate.js';
 import type { Inspector, InspectorStatus, LastRequest } from '../../schemas/volumes.js';
 import type { SizedClaim } from '../../schemas/volumes-kubernetes.js';
 import { conditions, type Finding } from '../kube/conditions.js';
+import { keyOf } from '../kube/names.js';
 import type { Assessment } from './assess.js';
-import { attempt, keyOf, type Note, PROBLEMS, PROGRESS, type Reason } from './notes.js';
+import { type Note, PROBLEMS, PROGRESS, type Reason } from './notes.js';
 import { PREFIX } from './opt-in.js';
 import { type Policy, policyOf } from './policy.js';
 import { entryFor, lastRequestOf } from './stamp.js';

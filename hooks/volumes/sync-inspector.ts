@@ -65,7 +65,7 @@ export function inspectorSync(tools: Tools) {
 
   return async (inspector: Inspector, related: Related, call: ClusterCall) => {
     const outcome = await inspect(inspector, related, call);
-    for (const { reason } of outcome.notes) tools.metrics.findings.inc({ reason });
+    for (const { reason } of outcome.notes) tools.metrics.finding({ reason });
     const status = statusOf(inspector, outcome, call.now);
     const labels = dueLabels(inspector, outcome);
     // Metacontroller drops a write that conflicts, and says nothing. One more sync makes sure of it.

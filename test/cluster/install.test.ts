@@ -2,7 +2,7 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { OPTIONAL } from '../../hooks/cli/features.js';
+import { OPTIONAL } from '../../hooks/cli/components.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { DEPLOYMENTS, PODS } from '../../hooks/kube/resources.js';
 import { fromYaml } from '../../hooks/kube/yaml.js';

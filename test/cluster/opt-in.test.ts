@@ -5,7 +5,6 @@ import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { TARGET } from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({
@@ -64,7 +63,7 @@ t.test('D4: a namespace-wide opt-in skips a budget that may mean "never", until 
 });
 
 t.test('a scaler that was written by hand is left alone', async (t) => {
-  const scene = await setScene(cluster, 'by-hand', { scaler: TARGET });
+  const scene = await setScene(cluster, 'by-hand', { scaler: objects.TARGET });
   const before = await scene.scaler();
   await annotate(scene, 'true');
   await cluster.apply({

@@ -3,7 +3,6 @@ import t from 'tap';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { TARGET } from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({ env: { NODE_HOLD_SECONDS: '0' } });
@@ -15,8 +14,8 @@ t.test('a missing budget or a bad target is Degraded until it is mended', async 
   const steps = [
     ['NoPdb', objects.scaler(namespace, 'web', { surgeMode: 'Replicas' })],
     ['EmptyTarget', objects.budget(namespace, 'web')],
-    ['InvalidTarget', objects.scaler(namespace, 'web', { ...TARGET, targetKind: 'CronJob' })],
-    ['MissingTarget', objects.scaler(namespace, 'web', TARGET)],
+    ['InvalidTarget', objects.scaler(namespace, 'web', { ...objects.TARGET, targetKind: 'CronJob' })],
+    ['MissingTarget', objects.scaler(namespace, 'web', objects.TARGET)],
     ['Idle', objects.workload('Deployment', namespace, 'web')],
   ];
   for (const [reason, object] of steps) {
@@ -70,7 +69,7 @@ for (const [name, [workload, cause]] of Object.entries(EXCLUSIVE)) {
   for (const surgeMode of ['Replicas', 'StandIn']) {
     t.test(`D11: ${cause} gets no second pod in ${surgeMode} mode until spec.maxSurge asks`, async (t) => {
       const namespace = `d11-${name}-${surgeMode.toLowerCase()}`;
-      const scaler = { ...TARGET, surgeMode, cooldownSeconds: 600 };
+      const scaler = { ...objects.TARGET, surgeMode, cooldownSeconds: 600 };
       const scene = await setScene(cluster, namespace, {
         workload,
         scaler,
@@ -132,7 +131,7 @@ for (const surgeMode of ['Replicas', 'StandIn']) {
     const scene = await setScene(cluster, `d19-${surgeMode.toLowerCase()}`, {
       workload: { replicas: 2 },
       budget: { minAvailable: 3 },
-      scaler: { ...TARGET, surgeMode, maxSurge: 5 },
+      scaler: { ...objects.TARGET, surgeMode, maxSurge: 5 },
     });
     t.equal(await scene.evict(), 429);
     t.match((await scene.untilReason('BudgetExceedsReplicas')).message, '3 healthy pods, but its workloads have 2');
@@ -143,7 +142,7 @@ for (const surgeMode of ['Replicas', 'StandIn']) {
 t.test('D19: a workload at 0 replicas is never woken', async (t) => {
   const scene = await setScene(cluster, 'd19-zero', {
     workload: { replicas: 0 },
-    scaler: { ...TARGET, maxSurge: 1, cooldownSeconds: 3 },
+    scaler: { ...objects.TARGET, maxSurge: 1, cooldownSeconds: 3 },
   });
   const lastEviction = { podName: 'any', evictionTime: new Date().toISOString() };
   await cluster.kube.patch({ ...SCALERS, namespace: scene.namespace, name: 'web' }, { spec: { lastEviction } });

@@ -5,7 +5,6 @@ import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { TARGET } from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
 // With no hold for cordoned nodes, only the webhook can start a surge.
@@ -13,8 +12,8 @@ const cluster = await startCluster({ env: { NODE_HOLD_SECONDS: '0' } });
 t.teardown(cluster.stop);
 t.jobs = 20;
 
-const scaler = { ...TARGET, cooldownSeconds: 10 };
-const held = { ...TARGET, cooldownSeconds: 600 };
+const scaler = { ...objects.TARGET, cooldownSeconds: 10 };
+const held = { ...objects.TARGET, cooldownSeconds: 600 };
 
 t.test('D1: one replica under minAvailable 1 drains, and goes 1 → 2 → 1', async (t) => {
   const scene = await setScene(cluster, 'd1', { scaler: { ...scaler, targetKind: 'deployment' } });
@@ -36,7 +35,7 @@ t.test('D1: one replica under minAvailable 1 drains, and goes 1 → 2 → 1', as
   t.same([metadata.labels, Object.keys(metadata.annotations)], [undefined, ['deployment.kubernetes.io/revision']]);
   t.match(
     (await scene.kubectl('get', 'eas')).stdout,
-    /NAME +TARGET +MODE +BASELINE +DESIRED.*\nweb +web +Replicas +1 +1 +True +Idle/,
+    /NAME +objects.TARGET +MODE +BASELINE +DESIRED.*\nweb +web +Replicas +1 +1 +True +Idle/,
   );
 });
 

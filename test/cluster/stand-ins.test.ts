@@ -3,7 +3,6 @@ import { controllerOf, isReady } from '../../hooks/kube/pods.js';
 import { PODS, REPLICA_SETS } from '../../hooks/kube/resources.js';
 import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { TARGET } from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
 const cluster = await startCluster({
@@ -54,7 +53,7 @@ t.test('the status shows the displaced pod and its stand-in', async (t) => {
 
 t.test('D2: an autoscaler with min = max is left alone', async (t) => {
   const before = [objects.hpa('d2', 'web', 1)];
-  const scene = await setScene(cluster, 'd2', { before, scaler: { ...scaler, ...TARGET } });
+  const scene = await setScene(cluster, 'd2', { before, scaler: { ...scaler, ...objects.TARGET } });
   t.match(await scene.drain(), { code: 0 });
   await scene.untilWhole();
   t.same(scene.seen.replicas, [1]);
@@ -83,7 +82,7 @@ const RESETS = {
 };
 for (const [how, reset] of Object.entries(RESETS)) {
   t.test(`D8: when a GitOps tool resets the replicas (${how}), stand-ins take over`, async (t) => {
-    const scene = await setScene(cluster, `d8-${how}`, { scaler: { ...scaler, ...TARGET } });
+    const scene = await setScene(cluster, `d8-${how}`, { scaler: { ...scaler, ...objects.TARGET } });
     await scene.evict();
     await scene.until('the raise', () => scene.seen.replicas.includes(2));
     await reset(scene);
@@ -148,7 +147,7 @@ t.test('D14: an eviction that is repeated late in a long cooldown succeeds', asy
 });
 
 t.test("D16: in a rollout to a broken image, the stand-in has the displaced pod's revision", async (t) => {
-  const scene = await setScene(cluster, 'd16', { scaler: { ...scaler, ...TARGET } });
+  const scene = await setScene(cluster, 'd16', { scaler: { ...scaler, ...objects.TARGET } });
   await scene.kubectl('set', 'image', 'deployment/web', 'app=never-ready');
   await scene.until('the broken pod', () => scene.pods().length === 2);
   const good = scene.own().find(isReady);
@@ -193,7 +192,7 @@ t.test('D17: under one budget over two Deployments, the right one surges', async
     workload: { labels },
     others: { api: { labels } },
     budget: { minAvailable: 2, selector: { matchLabels: labels } },
-    scaler: { ...scaler, ...TARGET },
+    scaler: { ...scaler, ...objects.TARGET },
   });
   const api = scene.own().find((pod) => pod.metadata.labels.app === 'api');
   await scene.until('the eviction', async () => (await scene.evict(api)) === 201);

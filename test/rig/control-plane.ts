@@ -10,7 +10,7 @@ import { freePort, start } from './processes.js';
 import { program } from './programs.js';
 
 const USERS = ['admin', 'metacontroller', 'peer'];
-export const SERVICE_USER = 'system:serviceaccount:understudy:understudy';
+const SERVICE_USER = 'system:serviceaccount:understudy:understudy';
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',

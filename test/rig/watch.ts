@@ -4,8 +4,7 @@ import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathOf } from '../../hooks/kube/client.js';
-
-export const keyOf = ({ metadata: { namespace, name } }) => (namespace ? `${namespace}/${name}` : name);
+import { keyOf } from '../../hooks/kube/names.js';
 
 /** Resolves after the first list. `onChange(current, previous)` gets undefined for a side that does not exist. */
 export async function watch({ server, ca, token }, address, onChange = (_current, _previous) => {}) {

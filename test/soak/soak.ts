@@ -5,7 +5,6 @@ import { NODES, PODS } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
 import { seeded } from '../support/random.js';
-import { isStandIn } from '../support/objects.js';
 
 const PER_NAMESPACE = 12;
 const NODE_NAMES = ['node-1', 'node-2', 'node-3'];
@@ -50,7 +49,7 @@ export async function soak({ mode, applyStrategy, evictions, workloads, seed, lo
     await killer;
 
     const size = [...fleet.values()].reduce((sum, { replicas }) => sum + replicas, 0);
-    const leftover = () => Math.max(Math.abs(pods().length - size), pods().filter(isStandIn).length);
+    const leftover = () => Math.max(Math.abs(pods().length - size), pods().filter(objects.isStandIn).length);
     await until('the surges to end', () => leftover() === 0, COOLDOWN_SECONDS + 120).catch(() => {});
     return { ...result, leftover: leftover() };
   } finally {
@@ -82,7 +81,7 @@ async function judge(cluster, fleet, result, log) {
     const { uid, name, labels } = (current ?? previous).metadata;
     const workload = fleet.get(labels.app);
     const count = (test) => [...workload.pods.values()].filter(test).length;
-    const before = { ready: count(isReady), standIns: count(isStandIn) };
+    const before = { ready: count(isReady), standIns: count(objects.isStandIn) };
     if (previous) workload.pods.delete(previous.metadata.uid);
     if (current && isLive(current)) workload.pods.set(uid, current);
     if (count(isReady) < Math.min(before.ready, workload.floor)) {
@@ -90,7 +89,7 @@ async function judge(cluster, fleet, result, log) {
       log(`dip: ${labels.app} has ${count(isReady)} Ready of ${workload.floor}, after losing ${name}`);
     }
     // Every shape has a cap of one pod.
-    if (count(isStandIn) > Math.max(1, before.standIns)) result.pastCap++;
+    if (count(objects.isStandIn) > Math.max(1, before.standIns)) result.pastCap++;
   });
   const all = [...fleet.values()];
   await until(

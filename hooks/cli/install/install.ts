@@ -5,7 +5,7 @@ import { connect, type Connection } from '../../kube/connect.js';
 import { toYaml } from '../../kube/yaml.js';
 import { readSettings } from '../../server/settings.js';
 import { report } from '../terminal.js';
-import { OPTIONAL } from '../features.js';
+import { OPTIONAL } from '../components.js';
 import { addressOf, HOME, isCrd, isFallback, isOurs, loadManifests, type Manifest, titleOf } from './manifests.js';
 import { waitUntilReady } from './ready.js';
 import { type Choices, hostsOf, type Installation, render } from './render.js';

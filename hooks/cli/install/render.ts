@@ -1,6 +1,6 @@
 // Fits the shipped manifests to one installation.
-import { createHash } from 'node:crypto';
-import { ALWAYS } from '../features.js';
+import { digest } from '../../kube/names.js';
+import { ALWAYS } from '../components.js';
 import { edit, HOME, isCaller, isCrd, loadManifests, type Manifest } from './manifests.js';
 import { base64, secretManifests, type Secrets } from './secrets.js';
 
@@ -33,7 +33,7 @@ export const hostsOf = (installation: Installation) => [
   ...new Set(Object.values(urlsOf(installation)).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, ''))),
 ];
 
-const digest = (...parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12);
+const fingerprint = (...parts: unknown[]) => digest(JSON.stringify(parts), 12);
 
 /** In the order of applying: whatever calls the service comes last. */
 export function render(installation: Installation, secrets: Secrets): Manifest[] {
@@ -69,11 +69,11 @@ function fit(manifest: Manifest, installation: Installation, { tokens, authority
     if (key === 'host' && value === SHIPPED_HOST) return new URL(urls.hooks).host;
     // Metacontroller reads the secrets again only when a controller's spec changes, and pods only when they restart.
     if (key === 'url' && typeof value === 'string') {
-      return `${urls.hooks}${new URL(value).pathname}?secrets=${digest(tokens, authority.cert)}`;
+      return `${urls.hooks}${new URL(value).pathname}?secrets=${fingerprint(tokens, authority.cert)}`;
     }
     if (key === 'template') {
       const template = value as { metadata: object };
-      const annotations = { 'understudy.internal/settings': digest(tokens, Object.entries(settings).sort(byKey)) };
+      const annotations = { 'understudy.internal/settings': fingerprint(tokens, Object.entries(settings).sort(byKey)) };
       return { ...template, metadata: { ...template.metadata, annotations } };
     }
     if (key === 'clientConfig') {

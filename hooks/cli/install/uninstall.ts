@@ -3,7 +3,7 @@ import type { Kube } from '../../kube/client.js';
 import { connect, type Connection } from '../../kube/connect.js';
 import { report } from '../terminal.js';
 import { waitUntil } from '../wait.js';
-import { ALWAYS, OPTIONAL } from '../features.js';
+import { ALWAYS, OPTIONAL } from '../components.js';
 import { addressOf, isCaller, isCrd, isOurs, loadManifests, type Manifest } from './manifests.js';
 import { SECRET_NAMES } from './secrets.js';
 import { findNamespace } from './survey.js';

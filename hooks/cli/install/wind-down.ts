@@ -9,6 +9,7 @@ import { BASELINE, baselineOf, RAISED_TO } from '../../eviction/replicas/stamp.j
 import { cooldownEnd } from '../../eviction/spec.js';
 import { UNMARKED } from '../../eviction/stand-ins/hand-over.js';
 import { type Address, type Kube, unlessMissing } from '../../kube/client.js';
+import { keyOf } from '../../kube/names.js';
 import { STAND_IN_LABEL } from '../../kube/pods.js';
 import { DEPLOYMENTS, NODES, PODS, STATEFUL_SETS } from '../../kube/resources.js';
 import { ORDER } from '../../protocol/write-through.js';
@@ -29,7 +30,7 @@ export async function unfinished(kube: Kube): Promise<string | undefined> {
     ...(await listIfKnown(kube, DEPLOYMENTS, BASELINE)),
     ...(await listIfKnown(kube, STATEFUL_SETS, BASELINE)),
   ];
-  const names = objects.map(({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`);
+  const names = objects.map((object) => `${object.kind} ${keyOf(object)}`);
   if (names.length === 0) return undefined;
   return `surges to end: ${names.slice(0, 5).join(', ')}${names.length > 5 ? ', …' : ''}`;
 }

@@ -11,7 +11,7 @@ import type { Recorder } from './recorder.js';
 /** An Eviction with this annotation gets it back as a warning. A webhook that fails open gives no other sign of life. */
 export const PING = 'understudy.internal/ping';
 
-export type Outcome = 'covered' | 'uncovered' | 'ignored';
+type Outcome = 'covered' | 'uncovered' | 'ignored';
 
 export function evictionNoter(recorder: Recorder) {
   // A drainer retries whether or not we have finished. With a slow API server, starting afresh each time would pile up.

@@ -1,12 +1,11 @@
 // How many replicas the target gets on top of its baseline.
 import { type Raise, REPLICA_SURGES, type Scaler } from '../../../schemas/eviction.js';
-import { isReady } from '../../kube/pods.js';
+import { bornAt, isReady } from '../../kube/pods.js';
 import { desiredHealthy, isRelative } from '../budget.js';
 import { workloadOf } from '../owners.js';
 import { cooldownMs } from '../spec.js';
 import { capOf } from '../surge/cap.js';
 import type { Mode } from '../surge/mode.js';
-import { bornAt } from '../surge/obstacles.js';
 import { type Problem, problem } from '../surge/problems.js';
 import { type Situation, type Target, waitingSince } from '../surge/situation.js';
 import { isRaised, replicasOf, surgeName, wasReset } from './stamp.js';

@@ -2,9 +2,9 @@
 //
 // The stamp is a pair of labels. A Deployment copies its annotations to its ReplicaSets, from where `rollout undo` brings
 // old ones back and drops current ones. It does neither to labels.
-import { createHash } from 'node:crypto';
 import type { Raise } from '../../../schemas/eviction.js';
 import type { Workload } from '../../../schemas/kubernetes.js';
+import { digest } from '../../kube/names.js';
 
 export const BASELINE = 'understudy.internal/baseline-replicas';
 export const RAISED_TO = 'understudy.internal/surge-replicas';
@@ -32,5 +32,5 @@ export const wasReset = (workload: Workload, raise: Raise) =>
 /** The name of a workload's ReplicaSurge. */
 export function surgeName(kind: string, name: string): string {
   const full = `${kind.toLowerCase()}-${name}`;
-  return full.length <= 253 ? full : full.slice(0, 240) + createHash('sha256').update(name).digest('hex').slice(0, 13);
+  return full.length <= 253 ? full : full.slice(0, 240) + digest(name, 13);
 }

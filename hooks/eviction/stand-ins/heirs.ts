@@ -4,11 +4,10 @@
 // A ReplicaSet sheds a surplus pod without asking the budget. So a stand-in is handed over only in place of a pod that
 // is going nowhere, and only while no drain is waiting.
 import type { Pod } from '../../../schemas/kubernetes.js';
-import { conditionOf, isReady } from '../../kube/pods.js';
+import { bornAt, conditionOf, isReady, isUnschedulable } from '../../kube/pods.js';
 import { isSibling, replicaSetOf } from '../owners.js';
 import { replicasOf } from '../replicas/stamp.js';
 import { cooldownMs } from '../spec.js';
-import { bornAt, isUnschedulable } from '../surge/obstacles.js';
 import type { Situation } from '../surge/situation.js';
 
 /** For each heir, the name of the pod that it replaces, or undefined if that pod could not even be created. */

@@ -1,7 +1,7 @@
 // What a stand-in looks like.
-import { createHash } from 'node:crypto';
 import type { Scaler } from '../../../schemas/eviction.js';
 import type { Pod, Workload } from '../../../schemas/kubernetes.js';
+import { digest } from '../../kube/names.js';
 import { conditionOf, STAND_IN_ANNOTATION, STAND_IN_LABEL } from '../../kube/pods.js';
 
 /** Metacontroller knows its children by this label, and lets go of one that loses it. */
@@ -35,10 +35,7 @@ export function newStandIn(scaler: Scaler, replicaSet: Workload, takenNames: Set
 /** The same name each time, so that a sync that cannot see the pod yet does not create a second one. */
 function freeName(scaler: Scaler, replicaSet: string, takenNames: Set<string>): string {
   for (let slot = 0; ; slot++) {
-    const suffix = createHash('sha256')
-      .update(`${scaler.metadata.uid}/${replicaSet}/${slot}`)
-      .digest('hex')
-      .slice(0, 6);
+    const suffix = digest(`${scaler.metadata.uid}/${replicaSet}/${slot}`, 6);
     // 63 characters at most, as the name is also the pod's host name.
     const name = `${replicaSet.slice(0, 47).replace(/[.-]+$/, '')}-stand-in-${suffix}`;
     if (!takenNames.has(name)) return name;

@@ -3,11 +3,10 @@
 // None is deleted while its ReplicaSet exists. Our view may be stale, and only an eviction checks the budget.
 import type { StandInStatus } from '../../../schemas/eviction.js';
 import type { Pod } from '../../../schemas/kubernetes.js';
-import { hasEnded, isReady } from '../../kube/pods.js';
+import { bornAt, hasEnded, isReady } from '../../kube/pods.js';
 import { matches } from '../../kube/selector.js';
 import { isSibling, replicaSetOf } from '../owners.js';
 import { attemptsOf, cooldownMs, timeOf } from '../spec.js';
-import { bornAt } from '../surge/obstacles.js';
 import type { Situation } from '../surge/situation.js';
 import { chooseHeirs } from './heirs.js';
 import { isHandedOver, keptStandIn } from './pod.js';

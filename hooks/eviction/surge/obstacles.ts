@@ -1,6 +1,5 @@
 // What stands in the way: first of starting a surge, then of one that has started.
-import type { Pod } from '../../../schemas/kubernetes.js';
-import { conditionOf, isLive, isReady } from '../../kube/pods.js';
+import { bornAt, conditionOf, isLive, isReady, isUnschedulable } from '../../kube/pods.js';
 import { matches } from '../../kube/selector.js';
 import { forbidsEviction, isRelative } from '../budget.js';
 import { ENABLE, isOnlyOptedInByNamespace } from '../opt-in.js';
@@ -58,10 +57,6 @@ export function delay(situation: Situation, askedAt: number): Problem | undefine
   const slow = awaited.find((pod) => now - bornAt(pod) >= Math.min(cooldownMs(scaler), START_PATIENCE_MS));
   return slow && problem('PodNotReady', slow.metadata.name);
 }
-
-export const isUnschedulable = (pod: Pod) => conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
-
-export const bornAt = (pod: Pod) => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
 
 const words = (condition: { message?: string } | undefined) =>
   `${(condition?.message ?? 'no reason was given').slice(0, 1000).replace(/[.\s]+$/, '')}.`;

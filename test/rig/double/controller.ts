@@ -1,9 +1,9 @@
 // The part that composite and decorator controllers share: what to watch, and when to sync.
 import { isDeepStrictEqual } from 'node:util';
+import { keyOf } from '../../../hooks/kube/names.js';
 import { controllerOf } from '../../../hooks/kube/pods.js';
 import { matches } from '../../../hooks/kube/selector.js';
 import { until } from '../processes.js';
-import { keyOf } from '../watch.js';
 import { hookCaller } from './hooks.js';
 import { syncComposite, syncDecorator } from './sync.js';
 
