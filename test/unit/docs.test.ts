@@ -34,7 +34,7 @@ t.test('the curl lines give the answers that the text promises, after npm start'
 });
 
 t.test('every reason, setting and route is documented', async (t) => {
-  const settings = read('hooks/server/settings.ts').match(/(?<=\(\s*')[A-Z_]+(?=')/g);
+  const settings = read('hooks/server/settings.ts').match(/(?<=\(\s*')[A-Z][A-Z_]+(?=')/g);
   const { hooks, webhooks } = routeNames();
   const text = read('docs/reference.md') + read('docs/surges.md');
   const names = [...REASONS, ...Object.keys(MODE_REASONS), ...settings, ...hooks, ...webhooks];

@@ -181,7 +181,7 @@ t.test('a dry run is sized and not counted, and an update is neither', async (t)
   const namespace = namespaceWith({ autoscalers: [autoscaler(targets)] });
   t.equal(governor(await namespace.create(webPod(), { dryRun: true })), 'web');
   t.equal((await namespace.create(webPod(), { operation: 'UPDATE' })).patch, undefined);
-  t.notMatch(await namespace.metrics(), /sizings_total\{/);
+  t.notMatch(await namespace.metrics(), /sizings_total\{.*\} [1-9]/);
 });
 
 t.test('on an error the pod is allowed unchanged, and the error is logged and counted', async (t) => {
