@@ -105,7 +105,14 @@ export const Budget = Type.Object({
       unhealthyPodEvictionPolicy: Text(),
     }),
   ),
-  status: Type.Optional(Type.Object({ currentHealthy: Count(), desiredHealthy: Count(), disruptionsAllowed: Count() })),
+  status: Type.Optional(
+    Type.Object({
+      currentHealthy: Count(),
+      desiredHealthy: Count(),
+      disruptionsAllowed: Count(),
+      disruptedPods: MapOf(Type.String()),
+    }),
+  ),
 });
 export type Budget = Static<typeof Budget>;
 

@@ -217,7 +217,7 @@ t.test('D18: deleting the EvictionAutoScaler keeps the stand-in that carries the
 const MISHAPS = {
   fails: (scene, { metadata: { namespace, name } }) =>
     cluster.kube.patch({ ...PODS, namespace, name, subresource: 'status' }, { status: { phase: 'Failed' } }),
-  'is deleted': (scene, pod) => scene.kubectl('delete', 'pod', pod.metadata.name),
+  'is deleted': (scene, pod) => scene.kubectl('delete', 'pod', pod.metadata.name, '--wait=false'),
   'is evicted': (scene, pod) => scene.until('its eviction', async () => (await scene.evict(pod)) === 201),
 };
 for (const [index, [mishap, cause]] of Object.entries(MISHAPS).entries()) {

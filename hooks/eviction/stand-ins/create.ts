@@ -20,7 +20,7 @@ export const successionOf = ({ metadata: { deletionTimestamp, deletionGracePerio
 
 /** `extra` is the number of replicas that the target still has from Replicas mode. They count against its cap. */
 export function createStandIns(situation: Situation, existing: StandIn[], extra: number) {
-  const { scaler, target, displaced, need, isBlind, now } = situation;
+  const { scaler, budget, target, displaced, need, isBlind, now } = situation;
   const standIns = [...existing];
   const takenNames = new Set(situation.takenNames);
   const spent = tally(situation.standIns.map(workloadOf));
@@ -41,6 +41,8 @@ export function createStandIns(situation: Situation, existing: StandIn[], extra:
     const { name } = source.replicaSet.metadata;
     if (add(unclaimed, name, -1) >= 0 || add(spent, workloadOf(pod), 1) > source.cap) continue;
     const standIn = newStandIn(scaler, source.replicaSet, takenNames);
+    // The budget notes an evicted pod by name, and would leave a namesake uncounted for two minutes.
+    if (budget?.status?.disruptedPods?.[standIn.metadata.name]) continue;
     takenNames.add(standIn.metadata.name);
     standIns.push(entry(situation, standIn, name, 'Creating'));
     short--;

@@ -39,6 +39,13 @@ t.test("a stand-in is the ReplicaSet's template with our marks, under a name tha
   t.not((await sync(observed[0], [...observed[1], namesake])).children[0].metadata.name, namesake.metadata.name);
 });
 
+t.test('a name is not used again while the budget still notes its eviction', async (t) => {
+  const observed = [deployment(), replicaSet(), pod('p0')];
+  const [{ metadata }] = (await sync(scaler({}, { p0: 1 }), [budget(), ...observed])).children;
+  const noting = budget({ minAvailable: 1 }, { disruptedPods: { [metadata.name]: ago(1) } });
+  t.same((await sync(scaler({}, { p0: 1 }), [noting, ...observed])).children, []);
+});
+
 const releasing = (seconds) => ({
   standIns: [{ name: 's', uid: 'uid-s', replicaSet: 'web-v1', phase: 'Releasing', since: ago(seconds) }],
 });
