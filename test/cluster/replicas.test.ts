@@ -35,7 +35,7 @@ t.test('D1: one replica under minAvailable 1 drains, and goes 1 → 2 → 1', as
   t.same([metadata.labels, Object.keys(metadata.annotations)], [undefined, ['deployment.kubernetes.io/revision']]);
   t.match(
     (await scene.kubectl('get', 'eas')).stdout,
-    /NAME +objects.TARGET +MODE +BASELINE +DESIRED.*\nweb +web +Replicas +1 +1 +True +Idle/,
+    /NAME +TARGET +MODE +BASELINE +DESIRED.*\nweb +web +Replicas +1 +1 +True +Idle/,
   );
 });
 

@@ -114,6 +114,7 @@ t.test('D13: with hard anti-affinity and one spare node, the stand-in is handed 
 
 t.test('a stand-in that holds the last of the quota is handed over', async (t) => {
   const scene = await setScene(cluster, 'quota-hand-over', { scaler });
+  await scene.kubectl('cordon', scene.node);
   await scene.evict();
   await scene.untilStandIn();
   await cluster.apply({

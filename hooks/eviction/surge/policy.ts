@@ -33,7 +33,8 @@ export function decide(request: SyncRequest, now: number): CompositeResponse<Sca
     else ({ standIns, problem } = createStandIns(situation, standIns, extra));
   }
 
-  const isOpen = standIns.filter(({ phase }) => phase === 'Ready').length >= Math.max(1, situation.need);
+  const isOpen =
+    standIns.filter(({ phase, covers }) => covers && phase === 'Ready').length >= Math.max(1, situation.need);
   const asked = standIns.filter(({ phase }) => phase === 'Creating').map(({ since }) => since);
   if (isBlocked && !isOpen) problem ??= delay(situation, Math.min(...asked));
 

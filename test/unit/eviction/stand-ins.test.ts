@@ -135,6 +135,14 @@ t.test('a stand-in is left out only when its ReplicaSet was asked for and is gon
   t.match((await sync(scaler(), observed)).children, [{ metadata: { name: 's' } }]);
 });
 
+t.test(
+  'when the only pod is a stand-in that is itself being drained, the status says what holds up the replacement',
+  async (t) => {
+    const { status } = await sync(scaler({}, { s: 1 }), [...web(), pod('new', 'Unschedulable'), standIn('s')]);
+    t.match(status.conditions[0], { reason: 'Unschedulable', message: 'Pod new cannot be scheduled: 0/2 nodes fit.' });
+  },
+);
+
 t.test('the cap holds across the ReplicaSets of one Deployment', async (t) => {
   const observed = [...web(2), replicaSet(1, 'web', 'v2'), pod('p0'), pod('p1', 'Ready', { hash: 'v2' })];
   t.same(phases(await sync(scaler({}, { p0: 1, p1: 1 }), observed)), ['Creating']);
