@@ -22,10 +22,6 @@ export function chooseHeirs(situation: Situation, candidates: Pod[], onTheirWay:
   return heirs;
 }
 
-/** When each unready pod will have had a whole cooldown to start. */
-export const stuckTimes = ({ scaler, pods }: Situation) =>
-  pods.filter((pod) => !isReady(pod)).map((pod) => bornAt(pod) + cooldownMs(scaler));
-
 function gapsBeside({ scaler, workloads, pods, standIns, now }: Situation, standIn: Pod): (string | undefined)[] {
   const replicaSet = workloads.get(`ReplicaSet/${replicaSetOf(standIn)?.name}`);
   if (!replicaSet) return [];

@@ -24,7 +24,7 @@ export async function release(scaler: Scaler, call: ClusterCall): Promise<Decora
 
 async function letGo(
   scaler: Scaler,
-  { name, uid, phase, replaces }: StandInStatus,
+  { name, uid, phase, replaces, isSurplus }: StandInStatus,
   { kube, log, now }: ClusterCall,
 ): Promise<boolean> {
   const { namespace } = scaler.metadata;
@@ -33,16 +33,19 @@ async function letGo(
   if (!uid || pod?.metadata.uid !== uid || !owner || owner.uid !== scaler.metadata.uid) return true;
   if (pod.metadata.deletionTimestamp || isHandedOver(pod)) return true;
 
-  if (phase === 'HandingOver') {
-    // If the stuck pod has recovered since, the ReplicaSet would have to drop a Ready one.
-    const stuck = replaces ? await kube.get<Pod>({ ...PODS, namespace, name: replaces }) : undefined;
-    if (replaces && (!stuck || !isLive(stuck) || isReady(stuck))) return true;
-    const message = 'This stand-in is being given to its ReplicaSet.';
-    await raiseCondition(kube, pod, { type: HANDED_OVER, reason: 'HandedOver', message }, now);
-    log.info({ namespace, pod: name }, 'stand-in handed over');
-    return true;
+  // An eviction checks the budget and a hand-over does not, so a surplus pod is offered one every time.
+  if (phase === 'Releasing' || isSurplus) {
+    const result = await evict(kube, { namespace, name, uid });
+    log.info({ namespace, pod: name, ...result }, 'tried to evict a stand-in');
+    if (result.outcome !== 'refused') return true;
+    if (phase === 'Releasing') return false;
   }
-  const result = await evict(kube, { namespace, name, uid });
-  log.info({ namespace, pod: name, ...result }, 'stand-in released');
-  return result.outcome !== 'refused';
+
+  // If the stuck pod has recovered since, the ReplicaSet would have to drop a Ready one.
+  const stuck = replaces ? await kube.get<Pod>({ ...PODS, namespace, name: replaces }) : undefined;
+  if (replaces && (!stuck || !isLive(stuck) || isReady(stuck))) return true;
+  const message = 'This stand-in is being given to its ReplicaSet.';
+  await raiseCondition(kube, pod, { type: HANDED_OVER, reason: 'HandedOver', message }, now);
+  log.info({ namespace, pod: name }, 'stand-in handed over');
+  return true;
 }

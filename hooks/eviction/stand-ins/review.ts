@@ -67,11 +67,16 @@ export function reviewStandIns(situation: Situation): StandIn[] {
   });
 }
 
-export function entry({ scaler, displaced, now }: Situation, pod: Pod, replicaSet: string, phase: Phase): StandIn {
+export function entry({ scaler, now }: Situation, pod: Pod, replicaSet: string, phase: Phase): StandIn {
   const before = scaler.status?.standIns?.find((known) => known.name === pod.metadata.name && known.phase === phase);
-  const reviewAt = displaced.map(({ attempt }) => timeOf(attempt) + cooldownMs(scaler));
-  return { pod, replicaSet, phase, since: before ? Date.parse(before.since) : now, covers: true, reviewAt };
+  return { pod, replicaSet, phase, since: before ? Date.parse(before.since) : now, covers: true, reviewAt: [] };
 }
+
+/** When each displaced pod stops being one, and when each unready pod will have had a whole cooldown to start. */
+export const standInDeadlines = ({ scaler, displaced, pods }: Situation) =>
+  [...displaced.map(({ attempt }) => timeOf(attempt)), ...pods.filter((pod) => !isReady(pod)).map(bornAt)].map(
+    (start) => start + cooldownMs(scaler),
+  );
 
 const oldestFirst = (a: Pod, b: Pod) => bornAt(a) - bornAt(b) || a.metadata.name.localeCompare(b.metadata.name);
 

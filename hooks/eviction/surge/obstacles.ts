@@ -1,12 +1,14 @@
 // What stands in the way: first of starting a surge, then of one that has started.
+import type { Pod } from '../../../schemas/kubernetes.js';
 import { bornAt, conditionOf, isLive, isReady, isUnschedulable } from '../../kube/pods.js';
 import { matches } from '../../kube/selector.js';
 import { forbidsEviction, isRelative } from '../budget.js';
 import { ENABLE, isOnlyOptedInByNamespace } from '../opt-in.js';
 import { isRaised } from '../replicas/stamp.js';
 import { cooldownMs, targetOf } from '../spec.js';
+import type { StandIn } from '../stand-ins/review.js';
 import { type Problem, problem } from './problems.js';
-import type { Situation } from './situation.js';
+import { type Situation, waitingSince } from './situation.js';
 
 const WRITE_PATIENCE_MS = 10_000;
 const START_PATIENCE_MS = 60_000;
@@ -34,9 +36,11 @@ export function refusal(situation: Situation): Problem | undefined {
   return undefined;
 }
 
-/** Why the pods that were asked for are not Ready. `askedAt` is when the oldest one that does not exist yet was. */
-export function delay(situation: Situation, askedAt: number): Problem | undefined {
-  const { scaler, budget, target, workloads, pods, standIns, isDisplaced, now } = situation;
+/** Why the pods that the eviction waits for are not Ready, once they have had time. */
+export function delay(situation: Situation, planned: StandIn[], extra: number): Problem | undefined {
+  const { scaler, budget, target, workloads, pods, standIns, displaced, isDisplaced, need, now } = situation;
+  const inPhase = (...phases: string[]) => planned.filter(({ phase, covers }) => covers && phases.includes(phase));
+  if (inPhase('Ready').length >= Math.max(1, need)) return undefined;
   const awaited = [...standIns, ...pods].filter((pod) => isLive(pod) && !isReady(pod) && !isDisplaced(pod));
 
   const homeless = awaited.find(isUnschedulable);
@@ -44,7 +48,7 @@ export function delay(situation: Situation, askedAt: number): Problem | undefine
 
   const failure = [...workloads.values()].map((workload) => conditionOf(workload, 'ReplicaFailure')).find(Boolean);
   if (failure) return problem('PodRefused', words(failure));
-  if (now - askedAt >= WRITE_PATIENCE_MS) {
+  if (inPhase('Creating').some(({ since }) => now - since >= WRITE_PATIENCE_MS)) {
     return problem('PodRefused', "the SyncError event on this object has the API server's words.");
   }
   if (target?.raise && !isRaised(target.workload) && now - (target.raisedAt ?? now) >= WRITE_PATIENCE_MS) {
@@ -54,7 +58,10 @@ export function delay(situation: Situation, askedAt: number): Problem | undefine
   const stray = standIns.find((pod) => !matches(budget?.spec?.selector ?? {}, pod.metadata.labels));
   if (stray) return problem('PodNotSelected', stray.metadata.name);
 
-  const slow = awaited.find((pod) => now - bornAt(pod) >= Math.min(cooldownMs(scaler), START_PATIENCE_MS));
+  // A pod that was broken before the drain is no obstacle while a new one is on its way.
+  const since = extra + inPhase('Creating', 'Starting').length > 0 ? Math.min(...displaced.map(waitingSince)) : 0;
+  const isSlow = (pod: Pod) => now - bornAt(pod) >= Math.min(cooldownMs(scaler), START_PATIENCE_MS);
+  const slow = awaited.find((pod) => isSlow(pod) && (bornAt(pod) >= since || standIns.includes(pod)));
   return slow && problem('PodNotReady', slow.metadata.name);
 }
 

@@ -5,11 +5,10 @@ import type { CompositeResponse } from '../../../schemas/metacontroller.js';
 import { secondsUntil } from '../../kube/time.js';
 import { findReset, growRaise, holdRaise, replicaSurge } from '../replicas/plan.js';
 import { createStandIns, successionOf } from '../stand-ins/create.js';
-import { stuckTimes } from '../stand-ins/heirs.js';
-import { reviewStandIns } from '../stand-ins/review.js';
+import { reviewStandIns, type StandIn, standInDeadlines } from '../stand-ins/review.js';
 import { chooseMode } from './mode.js';
 import { delay, refusal } from './obstacles.js';
-import { observe } from './situation.js';
+import { observe, type Situation } from './situation.js';
 import { statusOf } from './status.js';
 
 /** A surge that has outlived its cooldown is looked at this often, so that a stuck one shows in the metrics. */
@@ -17,8 +16,6 @@ const OVERDUE_RESYNC_SECONDS = 30;
 
 export function decide(request: SyncRequest, now: number): CompositeResponse<ScalerStatus, KubeObject> {
   const situation = observe(request, now);
-  const { isBlocked } = situation;
-
   const reset = findReset(situation);
   const mode = chooseMode(situation, reset.at);
 
@@ -28,26 +25,26 @@ export function decide(request: SyncRequest, now: number): CompositeResponse<Sca
 
   // More is added only for an eviction that is waiting.
   let problem = refusal(situation);
-  if (isBlocked && !problem) {
+  if (situation.isBlocked && !problem) {
     if (mode.name === 'Replicas') ({ extra, problem } = growRaise(situation, extra, reset.at));
     else ({ standIns, problem } = createStandIns(situation, standIns, extra));
+    problem ??= delay(situation, standIns, extra);
   }
 
-  const isOpen =
-    standIns.filter(({ phase, covers }) => covers && phase === 'Ready').length >= Math.max(1, situation.need);
-  const asked = standIns.filter(({ phase }) => phase === 'Creating').map(({ since }) => since);
-  if (isBlocked && !isOpen) problem ??= delay(situation, Math.min(...asked));
-
   const surge = reset.evidence ?? replicaSurge(situation, extra);
-  const children = [...standIns.map(({ pod }) => pod), ...(surge ? [surge] : [])];
-  const isWatching = children.length > 0 || isBlocked || situation.displaced.length > 0;
-  const deadlines = [situation.cooldownEnd, ...standIns.flatMap(({ reviewAt }) => reviewAt)];
-  if (standIns.length > 0) deadlines.push(...stuckTimes(situation));
-  if (isBlocked) deadlines.push(...situation.closing.map(successionOf));
-  if (reset.evidence) deadlines.push(now + 1000);
   return {
-    children,
+    children: [...standIns.map(({ pod }) => pod), ...(surge ? [surge] : [])],
     status: statusOf(situation, { mode, extra, standIns, problem, lastReset: reset.at }),
-    resyncAfterSeconds: isWatching ? (secondsUntil(deadlines, now) ?? OVERDUE_RESYNC_SECONDS) : undefined,
+    resyncAfterSeconds: reset.evidence ? 1 : nextSync(situation, standIns, extra),
   };
+}
+
+/** The seconds until time alone could change the answer. Changes to objects cause their own syncs. */
+function nextSync(situation: Situation, standIns: StandIn[], extra: number): number | undefined {
+  const { cooldownEnd, displaced, closing, isBlocked, now } = situation;
+  if (standIns.length + extra + displaced.length === 0 && !isBlocked) return undefined;
+  const deadlines = [cooldownEnd, ...standIns.flatMap(({ reviewAt }) => reviewAt)];
+  if (standIns.length > 0) deadlines.push(...standInDeadlines(situation));
+  if (isBlocked) deadlines.push(...closing.map(successionOf));
+  return secondsUntil(deadlines, now) ?? OVERDUE_RESYNC_SECONDS;
 }

@@ -143,6 +143,20 @@ t.test(
   },
 );
 
+t.test('a pod that was broken before the drain is blamed only when no other is on its way', async (t) => {
+  const observed = [
+    budget({ minAvailable: 2 }),
+    deployment({ replicas: 3 }),
+    replicaSet(3),
+    pod('p0'),
+    pod('broken', 'Unready'),
+  ];
+  const reason = async (...more) =>
+    (await sync(scaler({}, { p0: 1 }), [...observed, ...more])).status.conditions[0].reason;
+  t.equal(await reason(pod('p1')), 'Surging');
+  t.equal(await reason(standIn('s')), 'PodNotReady');
+});
+
 t.test('the cap holds across the ReplicaSets of one Deployment', async (t) => {
   const observed = [...web(2), replicaSet(1, 'web', 'v2'), pod('p0'), pod('p1', 'Ready', { hash: 'v2' })];
   t.same(phases(await sync(scaler({}, { p0: 1, p1: 1 }), observed)), ['Creating']);
@@ -253,6 +267,22 @@ t.test('a hand-over goes ahead only if the live replacement is still stuck', asy
     const live = testService([eviction], { api });
     await live.hook('/eviction/release/sync', { object: scaler({}, {}, handingOver({ replaces: 'new' })) });
     t.equal(live.calls.filter(({ method }) => method === 'PATCH').length, writes);
+  }
+});
+
+t.test('a surplus stand-in is handed over only if one more eviction is refused', async (t) => {
+  for (const [status, methods] of [
+    [201, ['GET', 'POST']],
+    [429, ['GET', 'POST', 'PATCH']],
+  ]) {
+    const live = testService([eviction], {
+      api: ({ method }) => (method === 'POST' ? { status } : { body: standIn('s') }),
+    });
+    await live.hook('/eviction/release/sync', { object: scaler({}, {}, handingOver({ isSurplus: true })) });
+    t.same(
+      live.calls.map(({ method }) => method),
+      methods,
+    );
   }
 });
 
