@@ -21,12 +21,16 @@ spec:
         runAsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       # Preferences, not rules: a cluster with one free node must still be able to drain the other.
+      affinity:
+        # Not a second spread constraint, since the scheduler would ignore both on nodes that have no zone.
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: { app.kubernetes.io/name: understudy }
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: { app.kubernetes.io/name: understudy }
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
