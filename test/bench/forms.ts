@@ -21,9 +21,10 @@ export async function measureForms(contender, cluster) {
   const results = await Promise.all(scenes.map((scene) => scene.drain(scene.node, '--timeout=60s')));
   const failed = cases.filter((_one, index) => results[index].code !== 0 || scenes[index].seen.leastReady < 3);
   const writes = requestsOf(contender, cluster, start).filter(
-    (request) => isWrite(request) && USERS_OBJECTS.includes(request.resource),
+    (request) => isWrite(request) && request.code < 300 && USERS_OBJECTS.includes(request.resource),
   );
-  return { total: cases.length, failed, writes: writes.length };
+  const healed = writes.filter(({ namespace }) => cases[Number(namespace.split('-')[1])].isHealed).length;
+  return { total: cases.length, failed, writes: `${writes.length - healed}, and ${healed} against the writer` };
 }
 
 async function prepare(contender, cluster, namespace, { budget, hasHpa, isHealed }) {
