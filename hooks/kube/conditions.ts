@@ -10,9 +10,10 @@ export interface Finding {
 
 /** A condition keeps its time while its status stays, so that settled input gives an identical answer. */
 export function conditions(findings: Finding[], previous: Condition[] | undefined, now: number): Condition[] {
+  const time = timestamp(now);
   return findings.map(({ type, holds, reason, message }) => {
     const status = holds ? 'True' : 'False';
     const before = previous?.find((condition) => condition.type === type && condition.status === status);
-    return { type, status, reason, message, lastTransitionTime: before?.lastTransitionTime ?? timestamp(now) };
+    return { type, status, reason, message, lastTransitionTime: before?.lastTransitionTime ?? time };
   });
 }

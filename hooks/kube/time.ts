@@ -1,7 +1,7 @@
 // Instants are milliseconds since the epoch, as Date.now() gives them.
 
 /** Kubernetes keeps whole seconds. */
-export const timestamp = (instant: number) => new Date(instant).toISOString().replace(/\.\d+Z$/, 'Z');
+export const timestamp = (instant: number) => `${new Date(instant).toISOString().slice(0, -5)}Z`;
 
 /** The seconds until the first of `instants` that is still ahead, for `resyncAfterSeconds`. */
 export function secondsUntil(instants: number[], now: number): number | undefined {

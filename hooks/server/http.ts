@@ -1,5 +1,5 @@
 // What the hook app and the admission app have in common: limits, errors, logs and metrics.
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import { createServer } from 'node:http';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, LogController } from 'fastify';
 import { BadInput } from '../../schemas/validate.js';
@@ -80,7 +80,7 @@ function explain(error: Error & { statusCode?: number }, limitMiB: number): [sta
   return [error.statusCode ?? 500, error.message];
 }
 
-const digest = (text: string) => createHash('sha256').update(text).digest();
+const digest = (text: string) => hash('sha256', text, 'buffer');
 
 /** A test for one secret, in constant time. With no secret set, nothing passes. */
 export function secretTest(secret: string | undefined): (given: string | undefined) => boolean {

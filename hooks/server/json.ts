@@ -5,7 +5,7 @@ import { Refusal } from './refusal.js';
 const MAX_CONTAINERS = 3_000_000;
 
 export function parseJson(body: Buffer): unknown {
-  if (body.length > MAX_CONTAINERS && count(body, '{') + count(body, '[') > MAX_CONTAINERS) {
+  if (body.length > MAX_CONTAINERS && countOpenings(body) > MAX_CONTAINERS) {
     throw new Refusal(413, `the body holds more than ${MAX_CONTAINERS} JSON values that are objects or arrays`);
   }
   try {
@@ -18,9 +18,9 @@ export function parseJson(body: Buffer): unknown {
   }
 }
 
-function count(body: Buffer, character: string): number {
-  const byte = character.charCodeAt(0);
+function countOpenings(body: Buffer): number {
   let total = 0;
-  for (let index = 0; index < body.length; index++) if (body[index] === byte) total++;
+  // `[` and `{` differ in one bit.
+  for (let index = 0; index < body.length; index++) if (((body[index] ?? 0) | 0x20) === 0x7b) total++;
   return total;
 }

@@ -22,6 +22,35 @@ function note(measure, contender, figure) {
 }
 
 const PARTS = {
+  async sync() {
+    for (const pods of [3, 30]) {
+      const { ours, bare } = await measureThroughput(pods);
+      note(`Syncs a second, ${pods} pods`, TUNED, `${spread(ours, '', 0)}, ${ratio(ours, bare)} the floor`);
+      note(`Syncs a second, ${pods} pods`, BY_HAND, spread(bare, '', 0));
+    }
+    const sizes = { 500: await measureSize(500), 5000: await measureSize(5000) };
+    for (const [field, title, unit] of [
+      ['times', 'Sync time', ' ms'],
+      ['peak', 'Peak memory', ' MiB'],
+    ]) {
+      const [small, large] = [pluck(sizes[500], field), pluck(sizes[5000], field)];
+      note(`${title}, 500 pods`, TUNED, spread(small, unit, 0));
+      note(`${title}, 5000 pods`, TUNED, `${spread(large, unit, 0)}, ${ratio(large, small)}`);
+    }
+  },
+
+  async webhook() {
+    const p99 = [];
+    for (const scalers of [1, 500]) {
+      const rounds = await withCluster(TUNED, (cluster) => measureWebhook(cluster, scalers));
+      p99.push(pluck(rounds, 'p99'));
+      note(`Webhook p99, ${scalers} in the namespace`, TUNED, spread(p99.at(-1), ' ms'));
+      note(`Slowest webhook call, ${scalers} in the namespace`, TUNED, spread(pluck(rounds, 'slowest'), ' ms'));
+      note(`API calls per webhook call, ${scalers} in the namespace`, TUNED, spread(pluck(rounds, 'calls')));
+    }
+    note('Webhook p99, 500 ÷ 1', TUNED, ratio(p99[1], p99[0]));
+  },
+
   async forms() {
     for (const contender of RIVALS) {
       const { total, failed, writes } = await withCluster(contender, (cluster) => measureForms(contender, cluster));
@@ -67,35 +96,6 @@ const PARTS = {
         if (idle) note('Writes and reads in 65 idle seconds', contender, `${idle.writes} and ${idle.reads}`);
       }
       note('First extra pod, 1000 ÷ 10', contender, ratio(times[1], times[0]));
-    }
-  },
-
-  async webhook() {
-    const p99 = [];
-    for (const scalers of [1, 500]) {
-      const rounds = await withCluster(TUNED, (cluster) => measureWebhook(cluster, scalers));
-      p99.push(pluck(rounds, 'p99'));
-      note(`Webhook p99, ${scalers} in the namespace`, TUNED, spread(p99.at(-1), ' ms'));
-      note(`Slowest webhook call, ${scalers} in the namespace`, TUNED, spread(pluck(rounds, 'slowest'), ' ms'));
-      note(`API calls per webhook call, ${scalers} in the namespace`, TUNED, spread(pluck(rounds, 'calls')));
-    }
-    note('Webhook p99, 500 ÷ 1', TUNED, ratio(p99[1], p99[0]));
-  },
-
-  async sync() {
-    for (const pods of [3, 30]) {
-      const { ours, bare } = await measureThroughput(pods);
-      note(`Syncs a second, ${pods} pods`, TUNED, `${spread(ours, '', 0)}, ${ratio(ours, bare)} the floor`);
-      note(`Syncs a second, ${pods} pods`, BY_HAND, spread(bare, '', 0));
-    }
-    const sizes = { 500: await measureSize(500), 5000: await measureSize(5000) };
-    for (const [field, title, unit] of [
-      ['times', 'Sync time', ' ms'],
-      ['peak', 'Peak memory', ' MiB'],
-    ]) {
-      const [small, large] = [pluck(sizes[500], field), pluck(sizes[5000], field)];
-      note(`${title}, 500 pods`, TUNED, spread(small, unit, 0));
-      note(`${title}, 5000 pods`, TUNED, `${spread(large, unit, 0)}, ${ratio(large, small)}`);
     }
   },
 };
