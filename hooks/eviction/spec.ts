@@ -26,11 +26,14 @@ export const attemptsOf = ({ spec }: Scaler) =>
     .sort((a, b) => timeOf(b) - timeOf(a) || a.uid.localeCompare(b.uid));
 
 /** When the cooldown of the latest attempt ends. */
-export const cooldownEnd = (scaler: Scaler) =>
-  Math.max(timeOf(scaler.spec?.lastEviction), timeOf(attemptsOf(scaler)[0])) + cooldownMs(scaler);
+export function cooldownEnd(scaler: Scaler): number {
+  const attempts = [scaler.spec?.lastEviction, ...Object.values(scaler.spec?.evictions ?? {})];
+  return attempts.reduce((latest, attempt) => Math.max(latest, timeOf(attempt)), -Infinity) + cooldownMs(scaler);
+}
 
 type Eviction = { podName?: string; evictionTime?: string } | undefined;
-const isSame = (a: Eviction, b: Eviction) => a?.podName === b?.podName && timeOf(a) === timeOf(b);
+const isSame = (a: Eviction, b: Eviction) =>
+  a?.podName === b?.podName && (a?.evictionTime === b?.evictionTime || timeOf(a) === timeOf(b));
 
 export const isHandled = ({ spec, status }: Scaler) => isSame(spec?.lastEviction, status?.lastEviction);
 

@@ -33,6 +33,8 @@ export function createApp(
     bodyLimit: limitMiB * 2 ** 20,
     logger: { level: settings.logLevel, stream: logStream, formatters: { level: (level) => ({ level }) } },
     logController: new LogController({ disableRequestLogging: true }),
+    // Lines name their route, and a webhook's its request's uid, so a logger for each request would be wasted work.
+    childLoggerFactory: (logger) => logger,
     routerOptions: { maxParamLength: 128 },
     frameworkErrors: (_error, _request, reply) =>
       void (reply as FastifyReply).code(400).send({ error: 'the URL is malformed' }),

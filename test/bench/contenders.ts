@@ -49,17 +49,19 @@ export const PEER = PEER_BIN && {
     return { ...cluster, peer };
   },
   pids: (cluster) => [cluster.peer.pid],
-  /** Ends its cooldowns early. */
+  /** Ends its cooldowns early. It looks again only when the object changes, so this goes on until it has. */
   async hurry(cluster, done) {
-    for (const { metadata, spec } of await cluster.kube.list(SCALERS)) {
-      if (!spec.lastEviction?.podName) continue;
-      const lastEviction = { evictionTime: new Date(Date.now() - 120_000).toISOString() };
-      await cluster.kube.patch(
-        { ...SCALERS, namespace: metadata.namespace, name: metadata.name },
-        { spec: { lastEviction } },
-      );
+    const finished = done().then(() => true);
+    while (!(await Promise.race([finished, sleep(3000)]))) {
+      for (const { metadata, spec, status } of await cluster.kube.list(SCALERS)) {
+        if (spec.lastEviction?.evictionTime === status?.lastEviction?.evictionTime) continue;
+        const lastEviction = { evictionTime: new Date(Date.now() - 120_000).toISOString() };
+        await cluster.kube.patch(
+          { ...SCALERS, namespace: metadata.namespace, name: metadata.name },
+          { spec: { lastEviction } },
+        );
+      }
     }
-    await done();
   },
 };
 

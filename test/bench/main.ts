@@ -1,4 +1,4 @@
-// `make bench`. ONLY picks parts, REPEATS sets how often each figure is taken, and PLOT names a file for the plot.
+// `make bench`. docs/performance.md describes each measure, and the variables that narrow a run.
 import { writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { WHICH } from '../rig/metacontroller.js';
@@ -11,8 +11,9 @@ import { plot } from './plot.js';
 import { measureSize, measureThroughput } from './sync.js';
 import { measureWebhook } from './webhook.js';
 
-const COLUMNS = [TUNED, UNTUNED, PEER, BY_HAND].filter(Boolean);
-const RIVALS = [TUNED, PEER].filter(Boolean);
+const CONTENDERS = { tuned: TUNED, untuned: UNTUNED, peer: PEER, floor: BY_HAND };
+const COLUMNS = (process.env.WHO?.split(',') ?? Object.keys(CONTENDERS)).flatMap((name) => CONTENDERS[name] || []);
+const RIVALS = COLUMNS.filter((contender) => contender === TUNED || contender === PEER);
 const rows = new Map();
 const pluck = (results, field) => results.flatMap((result) => result[field]);
 

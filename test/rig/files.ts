@@ -3,12 +3,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toYaml } from '../../hooks/kube/yaml.js';
 
+const scratched = [];
+process.on('exit', () => {
+  if (process.env.KEEP_LOGS) return;
+  for (const directory of scratched) rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
+});
+
 /** A folder that goes when the process ends, unless KEEP_LOGS is set. */
 export function scratch() {
-  const directory = mkdtempSync(join(tmpdir(), 'understudy-'));
-  if (!process.env.KEEP_LOGS)
-    process.on('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
-  return directory;
+  scratched.push(mkdtempSync(join(tmpdir(), 'understudy-')));
+  return scratched.at(-1);
 }
 
 export function writeKubeconfig(directory, server, ca = '', token = 'token', name = 'kubeconfig') {

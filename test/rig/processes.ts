@@ -11,7 +11,8 @@ export const ROOT = join(import.meta.dirname, '../..');
 export const BIN = join(ROOT, 'dist/hooks/cli/main.js');
 
 const running = new Set();
-process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+// First, so that nothing is still writing to a scratch folder when that is removed.
+process.prependListener('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 // A signal would end the process with no exit event. tap sends SIGALRM when a test has run out of time.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGALRM']) {
   process.on(signal, () => setImmediate(() => process.exit(process.exitCode ?? 128 + constants.signals[signal])));

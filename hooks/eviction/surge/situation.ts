@@ -69,15 +69,16 @@ export function observe({ parent: scaler, children, related }: SyncRequest, now:
   const ours = objectsIn(children?.['Pod.v1'], namespace);
   const ourNames = new Set(ours.map((pod) => pod.metadata.name));
   const standIns = ours.filter((pod) => !pod.metadata.deletionTimestamp);
+  const byHand = isHandWritten(scaler) ? scaler.spec?.lastEviction : undefined;
   const visible = objectsIn(related?.['Pod.v1'], namespace);
-  const isBlind = !related?.['Pod.v1'] || (visible.length === 0 && isHandWritten(scaler));
+  const isBlind = !related?.['Pod.v1'] || (visible.length === 0 && !!byHand);
   // The pods were asked for with the selector of the last attempt, which may have been edited since.
   const isSelected = matcher(budget?.spec?.selector ?? {});
   const pods = visible.filter(
     (pod) => isLive(pod) && !ourNames.has(pod.metadata.name) && isSelected(pod.metadata.labels),
   );
 
-  const displaced = findDisplaced(scaler, [...pods, ...standIns.filter(isLive)], now);
+  const displaced = findDisplaced(scaler, [...pods, ...standIns.filter(isLive)], byHand, now);
   const displacedPods = new Set(displaced.map(({ pod }) => pod));
   const size = sizeOf(pods, standIns, workloads, target);
   const desired = budget ? healthyGoal(budget, size) : 0;
@@ -126,9 +127,10 @@ function findTarget(
   return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise: surge?.spec, raisedAt };
 }
 
-function findDisplaced(scaler: Scaler, pods: Pod[], now: number): Displaced[] {
+/** A `lastEviction` that was written by hand has no UID, and counts for the pod that it names. */
+function findDisplaced(scaler: Scaler, pods: Pod[], byHand: Partial<Attempt> | undefined, now: number): Displaced[] {
   const records = new Map(Object.entries(scaler.spec?.evictions ?? {}));
-  const { podName, evictionTime } = (isHandWritten(scaler) && scaler.spec?.lastEviction) || {};
+  const { podName, evictionTime } = byHand ?? {};
   const found: Displaced[] = [];
   for (const pod of pods) {
     const { name, uid = '' } = pod.metadata;
