@@ -4,6 +4,7 @@ import { PODS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
 import { BY_HAND, requestsOf, untilSettled } from './contenders.js';
+import { idleMs, isWrite } from './figures.js';
 
 const namespace = 'drained';
 
@@ -35,11 +36,12 @@ export async function prepareDrains(contender, cluster, size, otherScalers = 0) 
     await untilSettled(contender, cluster, size + otherScalers);
     const [node, spare] = nodes;
     timeline = [sample()];
-    const start = timeline[0].at;
+    const [start, idleBefore] = [timeline[0].at, idleMs()];
     const byHand =
       contender === BY_HAND && Promise.all(manifests.map((manifest) => createByHand(cluster, manifest, spare)));
     const { code, stderr } = await cluster.kubectl('drain', node, '--timeout=400s');
     const seconds = (Date.now() - start) / 1000;
+    const busyPercent = 100 - (idleMs() - idleBefore) / seconds / 10;
     if (code !== 0) throw new Error(`${contender.name} did not finish the drain: ${stderr.slice(-300)}`);
 
     if (byHand) await byHand.then(() => removeBarePods(cluster, pods));
@@ -54,10 +56,12 @@ export async function prepareDrains(contender, cluster, size, otherScalers = 0) 
       .reduce((sum, { at }, index) => sum + (at - timeline[index].at) * timeline[index].extra, 0);
     return {
       seconds,
+      busyPercent,
       firstPodMs: timeline.find(({ extra }) => extra > 0).at - start,
       podSeconds: podMs / 1000 / size,
       requests: requests.length / size,
-      ownRequests: requests.filter(({ by }) => by === 'understudy').length / size,
+      writes: requests.filter(isWrite).length / size,
+      rereads: requests.filter((request) => request.by === 'metacontroller' && !isWrite(request)).length / size,
       timeline: timeline.map((point) => ({ ...point, at: (point.at - start) / 1000 })),
     };
   };

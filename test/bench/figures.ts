@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { cpus } from 'node:os';
 
 export const REPEATS = Number(process.env.REPEATS ?? 3);
 
@@ -24,5 +25,8 @@ export const ratio = (values, others) => `${(median(values) / median(others)).to
 /** `VmRSS` is what the process holds now, and `VmHWM` the most that it ever held. */
 export const mebibytes = (pid, field = 'VmRSS') =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+
+/** How long the average core has been idle. */
+export const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle, 0) / cpus().length;
 
 export const isWrite = ({ verb }) => !['get', 'list', 'watch'].includes(verb);

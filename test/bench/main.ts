@@ -30,13 +30,14 @@ const PARTS = {
       note(`Syncs a second, ${pods} pods`, BY_HAND, spread(bare, '', 0));
     }
     const sizes = { 500: await measureSize(500), 5000: await measureSize(5000) };
-    for (const [field, title, unit] of [
-      ['times', 'Sync time', ' ms'],
-      ['peak', 'Peak memory', ' MiB'],
+    for (const [contender, side, field, title, unit] of [
+      [TUNED, 'ours', 'times', 'Sync time', ' ms'],
+      [BY_HAND, 'bare', 'times', 'Sync time', ' ms'],
+      [TUNED, 'ours', 'peak', 'Peak memory', ' MiB'],
     ]) {
-      const [small, large] = [pluck(sizes[500], field), pluck(sizes[5000], field)];
-      note(`${title}, 500 pods`, TUNED, spread(small, unit, 0));
-      note(`${title}, 5000 pods`, TUNED, `${spread(large, unit, 0)}, ${ratio(large, small)}`);
+      const [small, large] = [pluck(sizes[500][side], field), pluck(sizes[5000][side], field)];
+      note(`${title}, 500 pods`, contender, spread(small, unit, 0));
+      note(`${title}, 5000 pods`, contender, `${spread(large, unit, 0)}, ${ratio(large, small)}`);
     }
   },
 
@@ -71,10 +72,12 @@ const PARTS = {
           return repeat(() => drain({ toTheEnd }));
         });
         note(`Drain time, ${size} blocked`, contender, spread(pluck(drains, 'seconds'), ' s'));
+        if (size > 1) note(`Cores busy, ${size} blocked`, contender, spread(pluck(drains, 'busyPercent'), '%', 0));
         if (!toTheEnd || contender === BY_HAND) continue;
         note('Extra pod-seconds per displaced pod', contender, spread(pluck(drains, 'podSeconds')));
         note('API requests per drained workload', contender, spread(pluck(drains, 'requests')));
-        if (contender !== PEER) note("Of those, the service's own", contender, spread(pluck(drains, 'ownRequests')));
+        note('Of those, writes', contender, spread(pluck(drains, 'writes')));
+        if (contender !== PEER) note("Of those, Metacontroller's reads", contender, spread(pluck(drains, 'rereads')));
         const typical = drains.find(({ seconds }) => seconds === median(pluck(drains, 'seconds')));
         if (RIVALS.includes(contender)) plotted.push({ ...typical, name: contender.name });
       }

@@ -6,6 +6,7 @@ import { mebibytes, repeat, REPEATS } from './figures.js';
 
 const CONNECTIONS = 4;
 const ROUND_MS = 3000;
+const BARE = { command: [process.execPath, '--import', 'tsx', 'test/bench/bare.ts'] };
 
 /** Sends one prepared request over and over, so that the sender takes next to nothing from the two cores. */
 async function send(port, pods, keepGoing, connections = 1) {
@@ -30,10 +31,7 @@ async function send(port, pods, keepGoing, connections = 1) {
 
 /** Requests a second for a workload of `pods`, ours and the bare route's, in alternate rounds after one to warm up. */
 export async function measureThroughput(pods) {
-  const servers = [
-    await serve(),
-    await serve({ command: [process.execPath, '--import', 'tsx', 'test/bench/bare.ts'] }),
-  ];
+  const servers = [await serve(), await serve(BARE)];
   async function rate({ port }) {
     const end = Date.now() + ROUND_MS;
     return ((await send(port, pods, () => Date.now() < end, CONNECTIONS)).length * 1000) / ROUND_MS;
@@ -43,12 +41,14 @@ export async function measureThroughput(pods) {
   return { ours: rounds.map(([ours]) => ours), bare: rounds.map(([, bare]) => bare) };
 }
 
-/** The time of a sync, and the peak memory of a fresh process over six of them. */
-export const measureSize = (pods) =>
-  repeat(async () => {
-    const server = await serve();
+/** The time of a sync, and the peak memory of a fresh process over six of them, ours and the bare route's. */
+export async function measureSize(pods) {
+  async function once(options) {
+    const server = await serve(options);
     const times = await send(server.port, pods, (count) => count < 6);
     const peak = mebibytes(server.pid, 'VmHWM');
     await server.stop();
     return { times: times.slice(1), peak };
-  });
+  }
+  return { ours: await repeat(() => once({})), bare: await repeat(() => once(BARE)) };
+}
