@@ -7,10 +7,7 @@ import { startCluster, until } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
-const cluster = await startCluster({
-  env: { ACTIONED_NAMESPACES: 'other, Listed', NODE_HOLD_SECONDS: '20' },
-  metacontroller: { applyStrategy: process.env.APPLY_STRATEGY },
-});
+const cluster = await startCluster({ env: { ACTIONED_NAMESPACES: 'other, Listed', NODE_HOLD_SECONDS: '20' } });
 t.teardown(cluster.stop);
 t.jobs = 10;
 

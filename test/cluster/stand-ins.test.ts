@@ -5,10 +5,7 @@ import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
-const cluster = await startCluster({
-  env: { NODE_HOLD_SECONDS: '0' },
-  metacontroller: { applyStrategy: process.env.APPLY_STRATEGY },
-});
+const cluster = await startCluster({ env: { NODE_HOLD_SECONDS: '0' } });
 t.teardown(cluster.stop);
 t.jobs = 10;
 

@@ -40,7 +40,7 @@ export const METACONTROLLER_CRDS = ['CompositeController', 'DecoratorController'
 export function startMetacontroller(
   directory,
   kubeconfig,
-  { qps = 200, workers = 20, applyStrategy = 'dynamic-apply' } = {},
+  { qps = 200, workers = 20, applyStrategy = process.env.APPLY_STRATEGY ?? 'dynamic-apply' } = {},
 ) {
   const log = join(directory, 'metacontroller.log');
   if (!binary) return start(log, process.execPath, ['--import', 'tsx', 'test/rig/double/main.ts', kubeconfig]);
