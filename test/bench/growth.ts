@@ -1,7 +1,7 @@
 // What changes as a cluster gains EvictionAutoScalers that take no part in the drain.
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as objects from '../support/objects.js';
-import { requestsOf } from './contenders.js';
+import { requestsOf, untilSettled } from './contenders.js';
 import { addWorkload, prepareDrains } from './drains.js';
 import { isWrite, mebibytes, repeat, REPEATS } from './figures.js';
 
@@ -25,10 +25,14 @@ export async function measureGrowth(contender, cluster, scalers) {
   }, REPEATS + 2);
 
   async function idle() {
+    // The last drain ends with an uncordon, and the answer to that is not idle work.
+    await untilSettled(contender, cluster, scalers);
     const start = Date.now();
     await sleep(IDLE_SECONDS * 1000);
     const requests = requestsOf(contender, cluster, start);
-    return { writes: requests.filter(isWrite).length, reads: requests.filter((request) => !isWrite(request)).length };
+    const writes = requests.filter(isWrite);
+    for (const write of writes) console.error(`  written while idle: ${JSON.stringify(write)}`);
+    return { writes: writes.length, reads: requests.length - writes.length };
   }
   return { firstPodMs: drains, memory, idle: scalers > PER_NAMESPACE ? await idle() : undefined };
 }
