@@ -31,10 +31,11 @@ export async function setScene(cluster, namespace, options = {}) {
     seen.mostPods = Math.max(seen.mostPods, pods().length);
     if (pod && objects.isStandIn(pod)) seen.standIns.set(pod.metadata.uid, pod);
   });
-  await cluster.watch({ ...address, name: undefined }, (object) => {
+  const owners = await cluster.watch({ ...address, name: undefined }, (object) => {
     const replicas = object?.metadata.name === 'web' ? object.spec.replicas : undefined;
     if (replicas !== undefined && replicas !== seen.replicas.at(-1)) seen.replicas.push(replicas);
   });
+  const wanted = () => [...owners.objects.values()].reduce((sum, { spec }) => sum + spec.replicas, 0);
 
   const scene = {
     namespace,
@@ -76,11 +77,14 @@ export async function setScene(cluster, namespace, options = {}) {
     untilStandIn: (count = 1) =>
       scene.until('a Ready stand-in', () => scene.standIns().filter(isReady).length === count),
 
-    /** Only the workloads' own pods are left, all of them Ready. */
+    /**
+     * Only the workloads' own pods are left, all of them Ready, and none is missing: between an eviction and its
+     * replacement, a raised workload has as many pods as its baseline.
+     */
     untilWhole: (count = size, seconds = 60) =>
       scene.until(
         `${count} Ready pods and no others`,
-        () => pods().length === count && scene.own().filter(isReady).length === count,
+        () => wanted() === count && pods().length === count && scene.own().filter(isReady).length === count,
         seconds,
       ),
   };
