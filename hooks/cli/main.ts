@@ -2,8 +2,8 @@
 // The `understudy` command. Each subcommand is loaded only when it runs, so that the disk probe stays small.
 import { Command } from 'commander';
 import * as parse from './arguments.js';
-import { OPTIONAL } from './components.js';
-import { VERSION } from './package.js';
+import { OPTIONAL } from '../installation/components.js';
+import { VERSION } from '../installation/package.js';
 import { report } from './terminal.js';
 
 const program = new Command('understudy')
@@ -62,7 +62,7 @@ const operator = program
   .command('operator')
   .description("keep an installation's secrets and webhooks working; the installation runs it as a pod")
   .option('--interval <time>', 'how often to check', parse.seconds, 15)
-  .action(async (): Promise<void> => (await import('./operator/operator.js')).operator(operator.optsWithGlobals()));
+  .action(async (): Promise<void> => (await import('../operator/operator.js')).operator(operator.optsWithGlobals()));
 
 const check = program
   .command('check')

@@ -2,10 +2,10 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { OPTIONAL } from '../../hooks/cli/components.js';
-import { base64, certificateManifest, completeCertificates } from '../../hooks/cli/install/secrets.js';
-import { Reconciler } from '../../hooks/cli/operator/reconcile.js';
-import { readEnvironment } from '../../hooks/cli/operator/service.js';
+import { OPTIONAL } from '../../hooks/installation/components.js';
+import { base64, certificateManifest, completeCertificates } from '../../hooks/installation/secrets.js';
+import { Reconciler } from '../../hooks/operator/reconcile.js';
+import { readEnvironment } from '../../hooks/operator/service.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { DEPLOYMENTS, PODS } from '../../hooks/kube/resources.js';
 import { crds, SCALERS } from '../../schemas/eviction.js';

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import t from 'tap';
-import { newAuthority, newCertificate } from '../../hooks/cli/install/certificates.js';
+import { newAuthority, newCertificate } from '../../hooks/installation/certificates.js';
 import { addressOf, restore } from '../releases/restore.js';
 import { readStored, storedNames } from '../releases/stored.js';
 import { startCluster, until } from '../rig/cluster.js';

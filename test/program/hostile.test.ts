@@ -6,7 +6,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import tls from 'node:tls';
 import t from 'tap';
-import { completeSecrets } from '../../hooks/cli/install/secrets.js';
+import { completeSecrets } from '../../hooks/installation/secrets.js';
 import { asPod, scratch } from '../rig/files.js';
 import { BIN, until } from '../rig/processes.js';
 import { bigSyncRequest, budget, deployment, pod, replicaSet, scaler, syncRequest } from '../support/observations.js';

@@ -6,7 +6,7 @@ import http from 'node:http';
 import { join } from 'node:path';
 import tls from 'node:tls';
 import t from 'tap';
-import { completeSecrets, writeSecrets } from '../../hooks/cli/install/secrets.js';
+import { completeSecrets, writeSecrets } from '../../hooks/installation/secrets.js';
 import { readKeyPair } from '../../hooks/server/certificate.js';
 import { scratch } from '../rig/files.js';
 import { BIN, ROOT, run, until } from '../rig/processes.js';

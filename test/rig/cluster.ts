@@ -1,6 +1,6 @@
 // A real control plane with Understudy installed. `cluster.directory` holds every log; KEEP_LOGS=1 keeps it.
 import { join } from 'node:path';
-import { addressOf } from '../../hooks/cli/install/manifests.js';
+import { addressOf } from '../../hooks/installation/manifests.js';
 import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
 import { startControlPlane } from './control-plane.js';
 import { scratch } from './files.js';

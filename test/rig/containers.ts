@@ -4,7 +4,7 @@ import { randomInt } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readSecret } from '../../hooks/cli/install/secrets.js';
+import { readSecret } from '../../hooks/installation/secrets.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { matches } from '../../hooks/kube/selector.js';
 import { asPod } from './files.js';

@@ -2,7 +2,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { newAuthority, newCertificate } from '../../hooks/cli/install/certificates.js';
+import { newAuthority, newCertificate } from '../../hooks/installation/certificates.js';
 import { connect } from '../../hooks/kube/connect.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
 import { writeKubeconfig } from './files.js';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
-import { waitUntilReady } from '../../hooks/cli/install/ready.js';
+import { waitUntilReady } from '../../hooks/installation/ready.js';
 import { asPod } from './files.js';
 import { freePort } from './processes.js';
 import { prepareService } from './service.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { dirname, join } from 'node:path';
-import { newAuthority, newCertificate } from '../../hooks/cli/install/certificates.js';
+import { newAuthority, newCertificate } from '../../hooks/installation/certificates.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
 import { scratch } from '../rig/files.js';
 

@@ -1,6 +1,6 @@
 // The built service as a process of its own, on free ports, with no cluster unless `env` gives one.
 import { join } from 'node:path';
-import { completeSecrets, writeSecrets } from '../../hooks/cli/install/secrets.js';
+import { completeSecrets, writeSecrets } from '../../hooks/installation/secrets.js';
 import { scratch } from '../rig/files.js';
 import { BIN, start } from '../rig/processes.js';
 

@@ -3,8 +3,8 @@ import t from 'tap';
 import { admissionPort } from '../../hooks/cli/arguments.js';
 import { mergeChoices } from '../../hooks/cli/install/choices.js';
 import { findMetacontroller } from '../../hooks/cli/install/survey.js';
-import { completeWebhooks, readControllers } from '../../hooks/cli/operator/callers.js';
-import { isRolledOut } from '../../hooks/cli/operator/service.js';
+import { completeWebhooks, readControllers } from '../../hooks/operator/callers.js';
+import { isRolledOut } from '../../hooks/operator/service.js';
 import { Kube } from '../../hooks/kube/client.js';
 
 /** `lists` has the items of each resource. Any single object is a CRD of a recent Metacontroller. */

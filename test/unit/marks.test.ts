@@ -1,5 +1,5 @@
 import t from 'tap';
-import { removeTraces } from '../../hooks/cli/install/wind-down.js';
+import { removeTraces } from '../../hooks/installation/wind-down.js';
 import { Kube } from '../../hooks/kube/client.js';
 
 const INSPECTOR = 'understudy.internal/disk-inspector';

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../schemas/kubernetes.js';
 import { BadInput, quote } from '../../../schemas/validate.js';
 import type { Kube } from '../../kube/client.js';
 import { readSettings } from '../../server/settings.js';
-import { readSecret, SECRET_NAMES } from './secrets.js';
+import { readSecret, SECRET_NAMES } from '../../installation/secrets.js';
 
 export interface Choices {
   features: string[];

@@ -3,8 +3,8 @@ import { BadInput } from '../../../schemas/validate.js';
 import { hasStatus, type Kube, unlessMissing } from '../../kube/client.js';
 import { connect, type Connection } from '../../kube/connect.js';
 import { toYaml } from '../../kube/yaml.js';
-import { ALWAYS, OPTIONAL } from '../components.js';
-import { CLEANUP_ROLE } from '../operator/cleanup-account.js';
+import { ALWAYS, OPTIONAL } from '../../installation/components.js';
+import { CLEANUP_ROLE } from '../../operator/cleanup-account.js';
 import { report } from '../terminal.js';
 import { type Choices, CONFIG_MAP, describeChanges, findChoices, isSecretSetting, mergeChoices } from './choices.js';
 import {
@@ -17,10 +17,10 @@ import {
   loadManifests,
   type Manifest,
   titleOf,
-} from './manifests.js';
-import { waitUntilReady } from './ready.js';
+} from '../../installation/manifests.js';
+import { waitUntilReady } from '../../installation/ready.js';
 import { hostsOf, type Installation, render } from './render.js';
-import { completeSecrets, readSecrets, SECRET_NAMES, SECRETS, writeSecrets } from './secrets.js';
+import { completeSecrets, readSecrets, SECRET_NAMES, SECRETS, writeSecrets } from '../../installation/secrets.js';
 import { findMetacontroller, findNamespace, refuseHelmRelease, refuseRival } from './survey.js';
 
 export interface InstallOptions extends Connection, Partial<Omit<Choices, 'settings'>> {

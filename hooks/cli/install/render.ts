@@ -1,6 +1,6 @@
 // Fits the shipped manifests to one installation.
 import { digest } from '../../kube/names.js';
-import { ALWAYS } from '../components.js';
+import { ALWAYS } from '../../installation/components.js';
 import { CHOICES, type Choices, isSecretSetting, USUAL_METACONTROLLER_NAMESPACE } from './choices.js';
 import {
   isCaller,
@@ -10,8 +10,8 @@ import {
   mapFields,
   serviceHost,
   webhookPath,
-} from './manifests.js';
-import { base64, certificateManifest, SECRET_NAMES, secretManifest, type Secrets } from './secrets.js';
+} from '../../installation/manifests.js';
+import { base64, certificateManifest, SECRET_NAMES, secretManifest, type Secrets } from '../../installation/secrets.js';
 
 export interface Installation extends Choices {
   namespace: string;

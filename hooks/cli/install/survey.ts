@@ -4,7 +4,7 @@ import type { KubeObject } from '../../../schemas/kubernetes.js';
 import { type Address, hasStatus, type Kube, unlessMissing } from '../../kube/client.js';
 import { DEPLOYMENTS, STATEFUL_SETS } from '../../kube/resources.js';
 import { CONFIG_MAP } from './choices.js';
-import { DEFAULT_NAMESPACE } from './manifests.js';
+import { DEFAULT_NAMESPACE } from '../../installation/manifests.js';
 
 /** Before this version, `ignoreStatusChanges` also drops periodic resyncs. */
 const OLDEST_METACONTROLLER = '4.17.2';

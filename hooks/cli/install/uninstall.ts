@@ -2,13 +2,13 @@
 import type { Kube } from '../../kube/client.js';
 import { connect, type Connection } from '../../kube/connect.js';
 import { report } from '../terminal.js';
-import { waitUntil } from '../wait.js';
-import { ALWAYS, OPTIONAL } from '../components.js';
-import { CLEANUP_ROLE } from '../operator/cleanup-account.js';
-import { addressOf, isCaller, isCrd, isOurs, loadManifests, type Manifest } from './manifests.js';
-import { SECRET_NAMES, SECRETS } from './secrets.js';
+import { waitUntil } from '../../installation/wait.js';
+import { ALWAYS, OPTIONAL } from '../../installation/components.js';
+import { CLEANUP_ROLE } from '../../operator/cleanup-account.js';
+import { addressOf, isCaller, isCrd, isOurs, loadManifests, type Manifest } from '../../installation/manifests.js';
+import { SECRET_NAMES, SECRETS } from '../../installation/secrets.js';
 import { findNamespace } from './survey.js';
-import { listIfKnown, removeTraces, unfinished } from './wind-down.js';
+import { listIfKnown, removeTraces, unfinished } from '../../installation/wind-down.js';
 
 export interface UninstallOptions extends Connection {
   namespace?: string;

@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { OURS } from '../../../schemas/crd.js';
-import type { Kube } from '../../kube/client.js';
-import type { KeyPair } from '../../server/certificate.js';
+import { OURS } from '../../schemas/crd.js';
+import type { Kube } from '../kube/client.js';
+import type { KeyPair } from '../server/certificate.js';
 import { isStillValid, newAuthority, newCertificate } from './certificates.js';
 import type { Manifest } from './manifests.js';
 

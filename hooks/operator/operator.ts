@@ -2,10 +2,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseBoolean } from '../../kube/boolean.js';
-import { connect, type Connection } from '../../kube/connect.js';
-import { readSettings } from '../../server/settings.js';
-import { report } from '../terminal.js';
+import { parseBoolean } from '../kube/boolean.js';
+import { connect, type Connection } from '../kube/connect.js';
+import { readSettings } from '../server/settings.js';
+import { report } from '../cli/terminal.js';
 import { CleanupAccount } from './cleanup-account.js';
 import { Reconciler } from './reconcile.js';
 import { cleanUpIfRemoved } from './removal.js';

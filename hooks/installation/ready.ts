@@ -1,12 +1,12 @@
 // A broken webhook or controller reports no error, so we test each one with a real request.
-import { type Scaler, SCALERS } from '../../../schemas/eviction.js';
-import type { KubeObject } from '../../../schemas/kubernetes.js';
-import { PING } from '../../eviction/ping.js';
-import { type Kube, pathOf, unlessMissing } from '../../kube/client.js';
-import { DEPLOYMENTS, PODS } from '../../kube/resources.js';
-import { type Patience, waitUntil } from '../wait.js';
+import { type Scaler, SCALERS } from '../../schemas/eviction.js';
+import type { KubeObject } from '../../schemas/kubernetes.js';
+import { PING } from '../eviction/ping.js';
+import { type Kube, pathOf, unlessMissing } from '../kube/client.js';
+import { DEPLOYMENTS, PODS } from '../kube/resources.js';
+import { type Patience, waitUntil } from './wait.js';
 import { OPERATOR } from './manifests.js';
-import type { Installation } from './render.js';
+import type { Installation } from '../cli/install/render.js';
 
 const CHECK_NAME = 'understudy-install-check';
 

@@ -1,10 +1,10 @@
 // One check of the installation. It mends what it can, and throws with the cause of whatever else is wrong.
-import type { KubeObject } from '../../../schemas/kubernetes.js';
-import type { Kube } from '../../kube/client.js';
-import { readSettings } from '../../server/settings.js';
-import { addressOf, type Manifest, OPERATOR, serviceHost, titleOf } from '../install/manifests.js';
-import { waitForHooks, webhook, WEBHOOK_REMEDY } from '../install/ready.js';
-import { fingerprint } from '../install/render.js';
+import type { KubeObject } from '../../schemas/kubernetes.js';
+import type { Kube } from '../kube/client.js';
+import { readSettings } from '../server/settings.js';
+import { addressOf, type Manifest, OPERATOR, serviceHost, titleOf } from '../installation/manifests.js';
+import { waitForHooks, webhook, WEBHOOK_REMEDY } from '../installation/ready.js';
+import { fingerprint } from '../cli/install/render.js';
 import {
   certificateManifest,
   completeCertificates,
@@ -14,8 +14,8 @@ import {
   SECRET_NAMES,
   secretManifest,
   SECRETS,
-} from '../install/secrets.js';
-import { report } from '../terminal.js';
+} from '../installation/secrets.js';
+import { report } from '../cli/terminal.js';
 import { completeWebhooks, readControllers, restartControllers } from './callers.js';
 import { ownedBy, SERVICE_ACCOUNTS } from './cleanup-account.js';
 import { isRolledOut, readEnvironment, readService, restartIfStale } from './service.js';

@@ -1,21 +1,21 @@
 // What we leave in a cluster besides the manifests: surges in flight, and marks on other people's objects.
-import { REPLICA_SURGES, type Scaler, SCALERS } from '../../../schemas/eviction.js';
-import type { KubeObject, Workload } from '../../../schemas/kubernetes.js';
-import { CRASHLOOP_MARKS } from '../../crashloop/marks.js';
-import { DRAINING_SINCE } from '../../eviction/attempts/ahead.js';
-import { SURGE_AHEAD } from '../../eviction/attempts/ahead-limits.js';
-import { GENERATED } from '../../eviction/generated/marks.js';
-import { SURGE_ANNOTATION } from '../../eviction/replicas/apply.js';
-import { BASELINE, baselineOf, RAISED_TO } from '../../eviction/replicas/baseline.js';
-import { cooldownEnd } from '../../eviction/last-eviction.js';
-import { unmark } from '../../eviction/stand-ins/marks.js';
-import { type Address, type Kube, unlessMissing } from '../../kube/client.js';
-import { removeMarks } from '../../kube/marks.js';
-import { keyOf } from '../../kube/names.js';
-import { STAND_IN_LABEL } from '../../kube/pods.js';
-import { DEPLOYMENTS, NODES, PODS, STATEFUL_SETS } from '../../kube/resources.js';
-import { SPEC_CHANGE } from '../../protocol/write-through.js';
-import { VOLUME_MARKS } from '../../volumes/marks.js';
+import { REPLICA_SURGES, type Scaler, SCALERS } from '../../schemas/eviction.js';
+import type { KubeObject, Workload } from '../../schemas/kubernetes.js';
+import { CRASHLOOP_MARKS } from '../crashloop/marks.js';
+import { DRAINING_SINCE } from '../eviction/attempts/ahead.js';
+import { SURGE_AHEAD } from '../eviction/attempts/ahead-limits.js';
+import { GENERATED } from '../eviction/generated/marks.js';
+import { SURGE_ANNOTATION } from '../eviction/replicas/apply.js';
+import { BASELINE, baselineOf, RAISED_TO } from '../eviction/replicas/baseline.js';
+import { cooldownEnd } from '../eviction/last-eviction.js';
+import { unmark } from '../eviction/stand-ins/marks.js';
+import { type Address, type Kube, unlessMissing } from '../kube/client.js';
+import { removeMarks } from '../kube/marks.js';
+import { keyOf } from '../kube/names.js';
+import { STAND_IN_LABEL } from '../kube/pods.js';
+import { DEPLOYMENTS, NODES, PODS, STATEFUL_SETS } from '../kube/resources.js';
+import { SPEC_CHANGE } from '../protocol/write-through.js';
+import { VOLUME_MARKS } from '../volumes/marks.js';
 
 export const listIfKnown = async <T = KubeObject>(kube: Kube, address: Address, labelSelector?: string) =>
   (await unlessMissing(kube.list<T>(address, labelSelector ? { labelSelector } : {}))) ?? [];

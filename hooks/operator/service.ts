@@ -1,12 +1,12 @@
 // The service's Deployment: the environment that its pods get, and restarts when that environment changes.
-import type { KubeObject, Pod } from '../../../schemas/kubernetes.js';
-import type { Kube } from '../../kube/client.js';
-import { hasEnded } from '../../kube/pods.js';
-import { DEPLOYMENTS, PODS } from '../../kube/resources.js';
-import { CONFIG_MAP } from '../install/choices.js';
-import { fingerprint, SETTINGS_FINGERPRINT, sortedEntries } from '../install/render.js';
-import { readSecret } from '../install/secrets.js';
-import { report } from '../terminal.js';
+import type { KubeObject, Pod } from '../../schemas/kubernetes.js';
+import type { Kube } from '../kube/client.js';
+import { hasEnded } from '../kube/pods.js';
+import { DEPLOYMENTS, PODS } from '../kube/resources.js';
+import { CONFIG_MAP } from '../cli/install/choices.js';
+import { fingerprint, SETTINGS_FINGERPRINT, sortedEntries } from '../cli/install/render.js';
+import { readSecret } from '../installation/secrets.js';
+import { report } from '../cli/terminal.js';
 
 /** On the pod template. No manifest sets it, so applying the manifests again leaves it alone. */
 const SECRETS_FINGERPRINT = 'understudy.internal/secrets';

@@ -1,11 +1,11 @@
 // `helm uninstall` and `kubectl delete` remove the operator's rights together with its pod. To clean up after them, the
 // operator keeps a token of a second ServiceAccount with the same ClusterRole. No manifest lists that account, so those
 // commands leave it alone.
-import { OURS } from '../../../schemas/crd.js';
-import type { KubeObject } from '../../../schemas/kubernetes.js';
-import { hasStatus, Kube } from '../../kube/client.js';
-import { NAMESPACES } from '../../kube/resources.js';
-import { addressOf, type Manifest, OPERATOR } from '../install/manifests.js';
+import { OURS } from '../../schemas/crd.js';
+import type { KubeObject } from '../../schemas/kubernetes.js';
+import { hasStatus, Kube } from '../kube/client.js';
+import { NAMESPACES } from '../kube/resources.js';
+import { addressOf, type Manifest, OPERATOR } from '../installation/manifests.js';
 
 const NAME = 'understudy-cleanup';
 const RBAC = 'rbac.authorization.k8s.io';

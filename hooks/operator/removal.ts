@@ -1,13 +1,13 @@
 // What the operator does when its pod is told to stop. The cause may be an eviction, an upgrade or a removal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeObject } from '../../../schemas/kubernetes.js';
-import { hasStatus, type Kube } from '../../kube/client.js';
-import { hasEnded, isReady } from '../../kube/pods.js';
-import { NAMESPACES } from '../../kube/resources.js';
-import { OPERATOR } from '../install/manifests.js';
-import { CONTROLLER } from '../install/survey.js';
-import { removeTraces } from '../install/wind-down.js';
-import { report } from '../terminal.js';
+import type { KubeObject } from '../../schemas/kubernetes.js';
+import { hasStatus, type Kube } from '../kube/client.js';
+import { hasEnded, isReady } from '../kube/pods.js';
+import { NAMESPACES } from '../kube/resources.js';
+import { OPERATOR } from '../installation/manifests.js';
+import { CONTROLLER } from '../cli/install/survey.js';
+import { removeTraces } from '../installation/wind-down.js';
+import { report } from '../cli/terminal.js';
 import { CLEANUP_ROLE } from './cleanup-account.js';
 import { podsOf } from './service.js';
 

@@ -1,11 +1,11 @@
 // Reads manifests/, folder by folder, as each kustomization lists it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { OURS } from '../../../schemas/crd.js';
-import type { Meta } from '../../../schemas/kubernetes.js';
-import type { Address } from '../../kube/client.js';
-import { fromYaml } from '../../kube/yaml.js';
-import { ROOT } from '../package.js';
+import { OURS } from '../../schemas/crd.js';
+import type { Meta } from '../../schemas/kubernetes.js';
+import type { Address } from '../kube/client.js';
+import { fromYaml } from '../kube/yaml.js';
+import { ROOT } from './package.js';
 
 /** The namespace that the files are written for. */
 export const DEFAULT_NAMESPACE = 'understudy';

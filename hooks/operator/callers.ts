@@ -1,9 +1,9 @@
 // Sets fields of the webhooks and the controllers. No manifest sets these fields, so applying the manifests again
 // leaves them alone.
-import type { Kube } from '../../kube/client.js';
-import { addressOf, type Manifest, serviceHost, titleOf, webhookPath } from '../install/manifests.js';
-import { base64 } from '../install/secrets.js';
-import { report } from '../terminal.js';
+import type { Kube } from '../kube/client.js';
+import { addressOf, type Manifest, serviceHost, titleOf, webhookPath } from '../installation/manifests.js';
+import { base64 } from '../installation/secrets.js';
+import { report } from '../cli/terminal.js';
 
 interface WebhookConfiguration extends Manifest {
   webhooks?: { name: string; clientConfig: { caBundle?: string; service?: { namespace: string; path?: string } } }[];
