@@ -3,10 +3,7 @@ import { REPLICA_SURGES, type Scaler, SCALERS, SURGE_GROUP, SyncRequest } from '
 import type { Budget, KubeObject, Pod, Workload } from '../../schemas/kubernetes.js';
 import type { RelatedRule } from '../../schemas/metacontroller.js';
 import { validate } from '../../schemas/validate.js';
-import { readWorkload } from '../eviction/attempts/gather.js';
-import { customize } from '../eviction/customize.js';
-import { type Defaults, optionsOf } from '../eviction/options.js';
-import { memberOf, scalerFor } from '../eviction/serving.js';
+import { customize, type Defaults, memberOf, optionsOf, readWorkload, scalerFor } from '../eviction/inspect.js';
 import { type Address, hasStatus, type Kube, unlessMissing } from '../kube/client.js';
 import { keyOf } from '../kube/names.js';
 import { controllerOf } from '../kube/pods.js';

@@ -1,8 +1,6 @@
 // Whether a budget would block a drain, and whether we would open it.
 import type { Budget, Pod } from '../../../schemas/kubernetes.js';
-import { ENABLE } from '../../eviction/generated/opt-in.js';
-import { generatedScaler } from '../../eviction/generated/scaler.js';
-import { budgetsOf, memberOf } from '../../eviction/serving.js';
+import { budgetsOf, ENABLE, generatedScaler, memberOf } from '../../eviction/inspect.js';
 import { conditionOf, isReady } from '../../kube/pods.js';
 import { BUDGETS, PODS } from '../../kube/resources.js';
 import { byNode, type Drain, isOnDrainedNode, notWorking } from './drain.js';

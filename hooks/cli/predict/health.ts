@@ -1,6 +1,6 @@
 // Whether an installation works. It changes nothing: the ping is a dry run, for a pod that does not exist.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HEARTBEAT, heartbeatAgeIn, PING } from '../../eviction/ping.js';
+import { HEARTBEAT, heartbeatAgeIn, PING } from '../../eviction/inspect.js';
 import { type Kube, pathOf } from '../../kube/client.js';
 import { PODS } from '../../kube/resources.js';
 

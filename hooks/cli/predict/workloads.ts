@@ -1,9 +1,6 @@
 // What a drain would do to each workload.
 import type { Budget, Pod } from '../../../schemas/kubernetes.js';
-import { generatedScaler } from '../../eviction/generated/scaler.js';
-import { ANNOTATIONS } from '../../eviction/options.js';
-import { replicaSetOf, workloadOf } from '../../eviction/owners.js';
-import { budgetsOf, memberOf } from '../../eviction/serving.js';
+import { ANNOTATIONS, budgetsOf, generatedScaler, memberOf, replicaSetOf, workloadOf } from '../../eviction/inspect.js';
 import { isReady } from '../../kube/pods.js';
 import { BUDGETS, PODS } from '../../kube/resources.js';
 import { isBlocked, predictOpening } from './budgets.js';
