@@ -8,16 +8,18 @@ export class BadInput extends Error {}
 // Nothing is coerced, filled in or stripped: a handler sees what was sent.
 const ajv = new Ajv({
   strict: false,
-  // Both only slow the first request of each route down.
+  // Both only slow the start down.
   validateSchema: false,
   code: { optimize: false },
   formats: { 'date-time': (text: string) => !Number.isNaN(Date.parse(text)) },
 });
 
+/** Ajv compiles each schema only once. */
+export const compile = (schema: TSchema): ValidateFunction => ajv.compile(schema);
+
 /** Gives `value` back with its type, or throws BadInput. `subject` starts the path in the message. */
 export function validate<T extends TSchema>(schema: T, value: unknown, subject: string): Static<T> {
-  // Ajv compiles each schema only once.
-  const isValid: ValidateFunction = ajv.compile(schema);
+  const isValid = compile(schema);
   if (isValid(value)) return value as Static<T>;
   throw new BadInput(describe(isValid.errors ?? [], subject));
 }

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Answer, type Call, Kube, type Transport } from './client.js';
 import { findCredentials, type Source } from './credentials.js';
-import { type Credentials, session } from './login/session.js';
+import { type Credentials, type Login, session } from './login/session.js';
 import { isSafeToRepeat, pauseBeforeRetry } from './retry.js';
 
 export interface Connection extends Source {
@@ -18,11 +18,17 @@ export interface Connection extends Source {
 /** `namespace` is the context's own. */
 export async function connect(connection: Connection): Promise<{ kube: Kube; namespace: string }> {
   const credentials = await findCredentials(connection);
-  return { kube: new Kube(transport(credentials, connection)), namespace: credentials.namespace };
+  const currentLogin = session(credentials);
+  // Now, so that the first call is as quick as any other.
+  await currentLogin();
+  return { kube: new Kube(transport(currentLogin, credentials, connection)), namespace: credentials.namespace };
 }
 
-function transport(credentials: Credentials, { timeoutMs = 10_000, retries = 10 }: Connection): Transport {
-  const currentLogin = session(credentials);
+function transport(
+  currentLogin: () => Promise<Login>,
+  credentials: Credentials,
+  { timeoutMs = 10_000, retries = 10 }: Connection,
+): Transport {
   const send = sender(credentials, timeoutMs);
 
   async function sendLoggedIn(call: Call): Promise<Answer> {

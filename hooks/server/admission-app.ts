@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { FastifyBaseLogger, FastifyRequest } from 'fastify';
 import type { Registry } from 'prom-client';
-import type { Static } from 'typebox';
+import type { Static, TSchema } from 'typebox';
 import { AdmissionReview, type Verdict } from '../../schemas/admission.js';
 import { validate } from '../../schemas/validate.js';
 import { reviewOf } from '../protocol/admission.js';
@@ -31,8 +31,10 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, lan
     if (!hasToken(request.raw)) throw new Refusal(401, 'the path does not hold ADMISSION_TOKEN');
   }
 
+  const schemas: TSchema[] = [AdmissionReview];
   const routes: AdmissionRoutes = {
     webhook(name, schema, admit) {
+      schemas.push(schema);
       async function decide(request: Static<typeof AdmissionReview>['request'], log: FastifyBaseLogger) {
         if (!kube) throw new Error('the service has no cluster');
         const object = validate(schema, request.object, 'request.object');
@@ -55,7 +57,8 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, lan
             })
             .catch((error: Error) => {
               metrics.errors.inc({ route: name });
-              log.error({ error: error.message }, 'allowed unchanged after a failure');
+              const about = { namespace: request.namespace, name: request.name };
+              log.error({ ...about, error: error.message }, 'allowed unchanged after a failure');
               return reviewOf(request.uid, {});
             });
         } finally {
@@ -64,7 +67,7 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, lan
       });
     },
   };
-  return { app, routes, hasToken };
+  return { app, routes, schemas, hasToken };
 }
 
 /** The API server says how long it will wait, in whole seconds: `?timeout=5s`. */

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Registry } from 'prom-client';
-import Type from 'typebox';
+import Type, { type TSchema } from 'typebox';
 import { Time } from '../../schemas/fields.js';
 import { validate } from '../../schemas/validate.js';
 import { clusterCalls } from './cluster-call.js';
@@ -35,8 +35,10 @@ export function hookApp(dependencies: Dependencies, registry: Registry, lanes: L
   );
   app.get('/metrics', async (_request, reply) => reply.type(registry.contentType).send(await registry.metrics()));
 
+  const schemas: TSchema[] = [Query];
   const routes: HookRoutes = {
     pureHook(path, schema, decide, effects) {
+      schemas.push(schema);
       app.post(path, { config: { name: path } }, async (request, reply) => {
         const query = validate(Query, request.query, 'query');
         const isTrusted = hasToken(request.raw);
@@ -62,6 +64,7 @@ export function hookApp(dependencies: Dependencies, registry: Registry, lanes: L
     },
 
     clusterHook(path, schema, act) {
+      schemas.push(schema);
       // The token is checked first, so that a caller without it learns nothing and costs nothing.
       const onRequest = async (request: FastifyRequest) => void clusterFor(request);
       app.post(path, { config: { name: path }, onRequest }, async (request, reply) => {
@@ -75,7 +78,7 @@ export function hookApp(dependencies: Dependencies, registry: Registry, lanes: L
       });
     },
   };
-  return { app, routes, hasToken };
+  return { app, routes, schemas, hasToken };
 }
 
 function payloadOf(response: object, lane: Lane, reply: FastifyReply): string | Buffer {

@@ -23,7 +23,7 @@ const SHUTDOWN_GRACE_MS = 15_000;
 /** Resolves, once every port is open, with the function that shuts the service down. */
 export async function listen(service: Service, settings: Settings): Promise<() => Promise<void>> {
   const { hooks, admission } = service;
-  await Promise.all([hooks.ready(), admission.ready()]);
+  await service.warmUp();
   const toHooks: http.RequestListener = (request, response) => hooks.routing(request, response);
   const toAdmission: http.RequestListener = (request, response) => admission.routing(request, response);
 
@@ -68,9 +68,7 @@ export async function listen(service: Service, settings: Settings): Promise<() =
 }
 
 async function close(server: http.Server): Promise<void> {
-  const sweep = setInterval(() => server.closeIdleConnections(), 50);
   const limit = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS);
   await new Promise((resolve) => server.close(resolve));
-  clearInterval(sweep);
   clearTimeout(limit);
 }

@@ -8,10 +8,13 @@ import tls from 'node:tls';
 import t from 'tap';
 import { completeSecrets, writeSecrets } from '../../hooks/installation/secrets.js';
 import { readKeyPair } from '../../hooks/server/certificate.js';
-import { scratch } from '../rig/files.js';
+import { asPod, scratch } from '../rig/files.js';
 import { BIN, ROOT, run, until } from '../rig/processes.js';
 import { program } from '../rig/programs.js';
+import { apiServer, authority, respond } from '../support/api-server.js';
+import { evictions } from '../support/evictions.js';
 import { serve } from '../support/serve.js';
+import { ADMISSION_TOKEN } from '../support/service.js';
 
 const DAY_MS = 86_400_000;
 
@@ -41,6 +44,38 @@ t.test('SIGTERM turns readiness off, lets a request in flight finish, and exits 
   request.end('{"metadata":{"namespace":"a","name":"b"}}}');
   t.equal((await once(request, 'response'))[0].resume().statusCode, 200);
   await until('the idle connection to be closed', () => request.socket.destroyed, 8);
+  t.equal(await exited, 0);
+});
+
+/** A service whose API server knows no object, and a caller that keeps its connections alive, as the API server does. */
+async function withWebhooks(t, env) {
+  const api = await apiServer(t, (response) => respond(response, 404));
+  const account = asPod(api.directory, { server: api.cluster.server, ca: authority.cert, token: 'token' });
+  const service = await serve({ tls: true, env: { ADMISSION_TOKEN, ...account, ...env } });
+  t.teardown(() => service.stop());
+  return { api, service, evict: evictions(t, service) };
+}
+
+t.test('a new replica has logged in before it is ready, and decides its first calls', async (t) => {
+  const { api, service, evict } = await withWebhooks(t);
+  t.match(api.requests, [{ authorization: 'Bearer token' }]);
+  await Promise.all(Array.from({ length: 30 }, evict));
+  t.ok(api.requests.length > 1, 'the webhook read the cluster');
+  t.notMatch(service.log(), 'allowed unchanged after a failure');
+});
+
+t.test('a stopping replica has its callers give up their connections, so that it closes none in use', async (t) => {
+  const { service, evict } = await withWebhooks(t, { SHUTDOWN_DELAY_SECONDS: '3' });
+  const evictAll = () => Promise.all(Array.from({ length: 30 }, evict));
+  const before = await evictAll();
+  t.ok(before.every(({ headers }) => headers.connection === 'keep-alive'));
+
+  const exited = service.stop('SIGTERM');
+  await until('a 503', async () => (await fetch(`${service.url}/readyz`)).status === 503);
+  // The Service now sends new connections elsewhere, but those that are open still lead here.
+  const after = await evictAll();
+  t.same([...new Set(after.map(({ statusCode, headers }) => `${statusCode} ${headers.connection}`))], ['200 close']);
+  t.equal((await fetch(`${service.url}/healthz`)).headers.get('connection'), 'close', 'on the hook port too');
   t.equal(await exited, 0);
 });
 

@@ -118,6 +118,28 @@ t.test('a webhook allows an object that it cannot read', async (t) => {
   t.match(await service.admit('replicas', { object: { spec: 7 } }), { uid: 'u', allowed: true, patch: undefined });
 });
 
+t.test('a webhook that fails open logs which object it allowed', async (t) => {
+  const broken = testService([(host) => host.webhook('broken', Type.Unknown(), () => JSON.parse('{'))]);
+  await broken.admit('broken', { namespace: 'shop', name: 'web-0', object: {} });
+  t.match(broken.logs, [{ level: 'error', route: 'broken', uid: 'u', namespace: 'shop', name: 'web-0' }]);
+});
+
+t.test('after the warm-up, no first call has to compile a validator', async (t) => {
+  const reads = [];
+  const watched = () => new Proxy(Type.Object({}), { get: (schema, key) => (reads.push(key), schema[key]) });
+  const cold = testService([
+    (host) => {
+      host.pureHook('/pure', watched(), () => ({}));
+      host.clusterHook('/cluster', watched(), async () => ({}));
+      host.webhook('allow', watched(), () => ({}));
+    },
+  ]);
+  await cold.warmUp();
+  t.ok(reads.splice(0).includes('properties'));
+  await Promise.all([cold.hook('/pure', {}), cold.hook('/cluster', {}), cold.admit('allow', { object: {} })]);
+  t.notOk(reads.includes('properties'));
+});
+
 t.test('settings are read as people type them', async (t) => {
   t.match(
     readSettings({
