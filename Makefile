@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 SOURCE := $(shell find hooks schemas) tsconfig.json
 RUN := node --import tsx
 
-.PHONY: build crds lint format test unit demo cluster soak bench clean
+.PHONY: build crds lint format test unit demo cluster soak bench release clean
 
 build: dist/.built
 
@@ -50,5 +50,15 @@ soak: build
 bench: build
 	@$(RUN) test/bench/main.ts
 
+# The npm package and the chart's archive, in release/. The version is that of package.json.
+HELM ?= helm
+VERSION = $(shell node -p "require('./package.json').version")
+
+release: build
+	rm -rf release
+	mkdir -p release/npm release/chart
+	npm pack --ignore-scripts --pack-destination release/npm
+	$(HELM) package manifests --version $(VERSION) --app-version $(VERSION) --destination release/chart
+
 clean:
-	rm -rf dist .tap .cluster
+	rm -rf dist release .tap .cluster
