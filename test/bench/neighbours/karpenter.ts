@@ -1,15 +1,15 @@
 // The real Karpenter, with its KWOK provider, consolidates and then replaces nodes of one-replica Deployments that have a
-// floor. Karpenter listens on every address, so main.ts runs this file in a network namespace of its own.
+// floor.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ANNOTATIONS } from '../../hooks/eviction/options.js';
-import { isLive, isReady } from '../../hooks/kube/pods.js';
-import { DEPLOYMENTS, NODES, PODS } from '../../hooks/kube/resources.js';
-import { fromYaml } from '../../hooks/kube/yaml.js';
-import { startCluster, until } from '../rig/cluster.js';
-import { freePort, start } from '../rig/processes.js';
-import * as objects from '../support/objects.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { isLive, isReady } from '../../../hooks/kube/pods.js';
+import { DEPLOYMENTS, NODES, PODS } from '../../../hooks/kube/resources.js';
+import { fromYaml } from '../../../hooks/kube/yaml.js';
+import { startCluster, until } from '../../rig/cluster.js';
+import { freePort, start } from '../../rig/processes.js';
+import * as objects from '../../support/objects.js';
 
 const { KARPENTER_BIN, KARPENTER_SOURCE, STARTS = '12,25,40', FITS = 'exact,spare' } = process.env;
 const QUIET_MS = 5 * 60_000;
