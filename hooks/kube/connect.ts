@@ -4,8 +4,8 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Answer, type Call, Kube, type Transport } from './client.js';
-import { findCredentials, type Source } from './credentials.js';
-import { type Credentials, type Login, session } from './login/session.js';
+import type { Source } from './login/find.js';
+import type { Credentials, Login } from './login/login.js';
 import { isSafeToRepeat, pauseBeforeRetry } from './retry.js';
 
 export interface Connection extends Source {
@@ -17,11 +17,23 @@ export interface Connection extends Source {
 
 /** `namespace` is the context's own. */
 export async function connect(connection: Connection): Promise<{ kube: Kube; namespace: string }> {
-  const credentials = await findCredentials(connection);
+  // Kubernetes' library is slow to load, and a command that needs no cluster should not wait for it.
+  const credentials = (await import('./login/find.js')).findCredentials(connection);
   const currentLogin = session(credentials);
   // Now, so that the first call is as quick as any other.
   await currentLogin();
   return { kube: new Kube(transport(currentLogin, credentials, connection)), namespace: credentials.namespace };
+}
+
+/** Gives a function that gives a current login. Calls share one, so that a person is prompted once. */
+function session(credentials: Credentials): () => Promise<Login> {
+  let current: Login | undefined;
+  let pending: Promise<Login> | undefined;
+  return async () => {
+    if (current && Date.now() < current.expiresAt) return current;
+    pending ??= credentials.logIn().finally(() => (pending = undefined));
+    return (current = await pending);
+  };
 }
 
 function transport(

@@ -3,14 +3,23 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import { delimiter, join } from 'node:path';
-import { pipeline } from 'node:stream';
 import t from 'tap';
 import { connect } from '../../hooks/kube/connect.js';
 import { proxyFromEnvironment } from '../../hooks/kube/login/proxy.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
 import { asPod } from '../rig/files.js';
 import { BIN, run } from '../rig/processes.js';
-import { apiServer, authority, base64, listening, pair, PRIVATE_HOST, respond } from '../support/api-server.js';
+import {
+  apiServer,
+  authority,
+  base64,
+  listening,
+  pair,
+  PRIVATE_HOST,
+  respond,
+  socksProxy,
+  underIntermediate,
+} from '../support/api-server.js';
 
 const VERSION = { method: 'GET', path: '/version' };
 const V1 = 'client.authentication.k8s.io/v1';
@@ -106,6 +115,7 @@ t.test('each kind of credential reaches the API server', async (t) => {
     [{ token: 'inline', tokenFile: 'gone' }, { authorization: 'Bearer inline' }],
     [{ 'token-file': 'token' }, { authorization: 'Bearer filed' }],
     [{ username: 'a', password: 'b' }, { authorization: `Basic ${base64('a:b')}` }],
+    [{ username: 'a' }, { authorization: `Basic ${base64('a:')}` }],
     [{ 'client-certificate': 'cert', 'client-key': 'key' }, certificate],
     [{ 'client-certificate-data': base64(pair.cert), 'client-key-data': base64(pair.key) }, certificate],
     [{ 'auth-provider': { name: 'oidc', config: { 'id-token': idToken } } }, { authorization: `Bearer ${idToken}` }],
@@ -127,6 +137,22 @@ t.test("the server's certificate is checked, unless the kubeconfig says not to",
   await t.rejects(seenBy(api, {}, unknown), { message: /cannot reach.*certificate/ });
   await t.rejects(seenBy(api, {}, { 'tls-server-name': 'other.test' }), { message: /altnames/ });
   await t.resolves(seenBy(api, {}, { ...unknown, 'insecure-skip-tls-verify': true }));
+});
+
+t.test('the CA may be an intermediate certificate, and another one is still not trusted', async (t) => {
+  const { cluster, keys } = await underIntermediate();
+  const api = await apiServer(t, undefined, keys);
+  await t.resolves(seenBy(api, {}, cluster));
+  await t.resolves(seenBy(api, {}, { ...cluster, 'proxy-url': (await socksProxy(api.port)).url }));
+  await t.rejects(seenBy(api, {}, (await underIntermediate()).cluster), { message: /cannot reach.*certificate/ });
+});
+
+t.test("in a pod, the account gives the namespace, and its token's file may end in a newline", async (t) => {
+  const api = await apiServer(t);
+  const pod = asPod(api.directory, { server: api.cluster.server, ca: authority.cert, token: 'a\n' });
+  const { kube, namespace } = await connectWith(pod);
+  await kube.call(VERSION);
+  t.same([namespace, tokensSeen(api)], ['understudy', ['a']]);
 });
 
 t.test('plain HTTP works, and carries no credentials', async (t) => {
@@ -288,21 +314,8 @@ t.test("HTTPS_PROXY is used, and the kubeconfig's proxy-url comes before it", as
 
 t.test("a SOCKS proxy is given the server's name, and the certificate is still checked", async (t) => {
   const api = await apiServer(t);
-  const asked = [];
-  const proxy = net.createServer(async (client) => {
-    await once(client, 'data');
-    client.write(Buffer.from([5, 0]));
-    asked.push(String(await once(client, 'data')));
-    client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-    pipeline(client, net.connect(api.port, '127.0.0.1'), client, () => {});
-  });
-  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
-  const through = (host) =>
-    seenBy(
-      api,
-      {},
-      { server: `https://${host}:${api.port}`, 'proxy-url': `socks5://127.0.0.1:${proxy.address().port}` },
-    );
+  const { url, asked } = await socksProxy(api.port);
+  const through = (host) => seenBy(api, {}, { server: `https://${host}:${api.port}`, 'proxy-url': url });
   await through('127.0.0.1');
   await t.rejects(through('localhost'), { message: 'altnames' });
   t.match(asked[1], 'localhost');
