@@ -1,26 +1,9 @@
 // An API server in memory, for one namespace. Objects are replaced and never changed, so an old view stays as it was.
 import jsonPatch from 'fast-json-patch';
 import { isDeepStrictEqual } from 'node:util';
-import { matches } from '../../../../hooks/kube/selector.js';
+import { matcher } from '../../../../hooks/kube/selector.js';
 import { timestamp } from '../../../../hooks/kube/time.js';
-
-const KINDS = [
-  'Pod',
-  'Node',
-  'Namespace',
-  'Event',
-  'Deployment',
-  'ReplicaSet',
-  'PodDisruptionBudget',
-  'EvictionAutoScaler',
-  'ReplicaSurge',
-  'PriorityClass',
-  'HorizontalPodAutoscaler',
-  'PersistentVolumeClaim',
-  'StatefulSet',
-];
-export const resourceOf = (kind) => `${kind.toLowerCase().replace(/s$/, 'se')}s`;
-const KIND_OF = Object.fromEntries(KINDS.map((kind) => [resourceOf(kind), kind]));
+import { discover, hasScale, kindOf, KINDS } from './kinds.js';
 
 export const plain = (value) => JSON.parse(JSON.stringify(value));
 
@@ -39,14 +22,35 @@ export function merged(target, patch) {
 
 function parseSelector(text = '') {
   const matchExpressions = (text.match(/[^,(]+(\([^)]*\))?/g) ?? []).map((part) => {
-    const [, key, operator, values] = /^(\S+)(?: (in|notin) \((.*)\))?$/.exec(part);
-    return { key, operator: { in: 'In', notin: 'NotIn' }[operator] ?? 'Exists', values: values?.split(',') };
+    const [, not, key, operator, values] = /^(!?)([^\s!=]+)(?: ?(in|notin|==?|!=) ?\(?([^)]*)\)?)?$/.exec(part);
+    if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+    return { key, operator: ['notin', '!='].includes(operator) ? 'NotIn' : 'In', values: values.split(',') };
   });
   return { matchExpressions };
 }
 
+function hasFields(object, text) {
+  return (text?.split(',') ?? []).every((part) => {
+    const [, path, operator, value] = /^([^!=]+)(!=|==?)(.*)$/.exec(part);
+    const actual = path.split('.').reduce((parent, step) => parent?.[step], object) ?? '';
+    return (String(actual) === value) === (operator !== '!=');
+  });
+}
+
+function scaleOf({ metadata: { name, namespace, uid, resourceVersion }, spec, status }) {
+  const selector = Object.entries(spec.selector.matchLabels).map((pair) => pair.join('='));
+  return {
+    apiVersion: 'autoscaling/v1',
+    kind: 'Scale',
+    metadata: { name, namespace, uid, resourceVersion },
+    spec: { replicas: spec.replicas },
+    status: { replicas: status?.replicas ?? 0, selector: selector.join(',') },
+  };
+}
+
 export class Api {
-  version = 0;
+  /** Above the resourceVersion that a test may give to an object of its own. */
+  version = 100;
   /** For each kind, every list that it has had, oldest first. */
   histories = Object.fromEntries(KINDS.map((kind) => [kind, [{ at: -Infinity, objects: [] }]]));
   calls = [];
@@ -78,7 +82,7 @@ export class Api {
   create(object) {
     if (this.get(object.kind, object.metadata.name)) return undefined;
     const own = { uid: `uid-${this.version}`, generation: 1, creationTimestamp: timestamp(this.clock()) };
-    const metadata = { ...own, ...object.metadata, resourceVersion: String(this.version) };
+    const metadata = { ...own, resourceVersion: String(this.version), ...object.metadata };
     return this.store(object.kind, { ...object, metadata });
   }
 
@@ -104,32 +108,39 @@ export class Api {
   async answer({ method, path, body }) {
     this.calls.push({ method, path });
     const [location, search] = path.split('?');
-    const [resource, name, subresource] = location
-      .replace(/^\/(api\/v1|apis\/[^/]+\/[^/]+)\/(namespaces\/[^/]+\/)?/, '')
-      .split('/');
-    const kind = KIND_OF[resource];
+    const [, groupVersion, rest] = /^\/apis?\/(v1|[^/]+\/[^/]+)\/?(?:namespaces\/[^/]+\/)?(.*)$/.exec(location);
+    if (!rest) return discover(groupVersion);
+    const [resource, name, subresource] = rest.split('/');
+    const kind = kindOf(resource);
+    if (!kind) return { status: 404 };
     if (subresource === 'eviction') return this.evict(name, body);
-    if (method === 'POST') return { status: this.create(plain(body)) ? 201 : 409 };
+    if (method === 'POST') {
+      const created = this.create(plain(body));
+      return { status: created ? 201 : 409, body: created };
+    }
     if (!name)
       return { status: 200, body: { kind: `${kind}List`, items: this.select(kind, new URLSearchParams(search)) } };
 
     const stored = this.get(kind, name);
-    if (!stored) return { status: 404 };
-    if (method === 'GET') return { status: 200, body: stored };
-    if (!Array.isArray(body)) return { status: 200, body: this.patch(stored, plain(body)) };
+    if (!stored || (subresource === 'scale' && !hasScale(kind))) return { status: 404 };
+    if (method === 'GET') return { status: 200, body: subresource === 'scale' ? scaleOf(stored) : stored };
+    if (method !== 'PATCH') return { status: 405 };
+    let patched;
     try {
-      return { status: 200, body: this.replace(jsonPatch.applyPatch(stored, plain(body), false, false).newDocument) };
+      patched = Array.isArray(body)
+        ? jsonPatch.applyPatch(stored, plain(body), false, false).newDocument
+        : merged(stored, plain(body));
     } catch {
       return { status: 422 };
     }
+    const isSame = (field) => patched.metadata[field] === stored.metadata[field];
+    return isSame('resourceVersion') && isSame('uid') ? { status: 200, body: this.replace(patched) } : { status: 409 };
   }
 
   select(kind, query) {
-    const selector = parseSelector(query.get('labelSelector') ?? undefined);
-    const node = query.get('fieldSelector')?.split('=')[1];
+    const selects = matcher(parseSelector(query.get('labelSelector') ?? undefined));
     return this.list(kind).filter(
-      ({ metadata, spec }) =>
-        matches(selector, metadata.labels) && (node === undefined || (spec.nodeName ?? '') === node),
+      (object) => selects(object.metadata.labels) && hasFields(object, query.get('fieldSelector')),
     );
   }
 }

@@ -1,58 +1,44 @@
 // Kubernetes' own controllers, cut down to what a drain meets.
-import { controllerOf, createdAt, isLive, isReady } from '../../../../hooks/kube/pods.js';
+import { hasEnded, isLive, isReady, isUnschedulable } from '../../../../hooks/kube/pods.js';
 import { matches } from '../../../../hooks/kube/selector.js';
 import { timestamp } from '../../../../hooks/kube/time.js';
+import { nodeFor } from './scheduler.js';
+import { scaled, Workloads } from './workloads.js';
 
-const scaled = (value, total) => (typeof value === 'string' ? Math.ceil((parseInt(value) * total) / 100) : value);
-const costOf = (pod) => Number(pod.metadata.annotations?.['controller.kubernetes.io/pod-deletion-cost'] ?? 0);
-const progressOf = (pod) => Number(!!pod.spec.nodeName) + Number(pod.status.phase === 'Running') + Number(isReady(pod));
-
-export const ownerOf = ({ apiVersion, kind, metadata: { name, uid } }) => ({
-  apiVersion,
-  kind,
-  name,
-  uid,
-  controller: true,
-});
+export { ownerOf } from './workloads.js';
 
 export class Kubernetes {
-  serial = 0;
   /** Every pod that has run. */
   started = [];
   boundAt = new Map();
+  /** Mutating admission. It gives the pod to store. */
+  admit = (pod) => pod;
 
   /** `timingOf(pod)` gives `{startSeconds, stopSeconds}`. */
   constructor(api, timingOf) {
     Object.assign(this, { api, timingOf });
+    this.workloads = new Workloads(api, this);
   }
 
-  /** The Deployment and ReplicaSet controllers. */
+  /** The controllers of workloads and of quotas. */
   reconcile() {
-    const { api } = this;
-    for (const { metadata, spec } of api.list('Deployment'))
-      api.patch(
-        { kind: 'ReplicaSet', metadata: { name: `${metadata.name}-v1` } },
-        { spec: { replicas: spec.replicas } },
-      );
+    this.workloads.reconcile();
+    for (const quota of this.api.list('ResourceQuota'))
+      this.api.patch(quota, { status: { hard: quota.spec.hard, used: { pods: String(this.podsInQuota()) } } });
+  }
 
-    for (const replicaSet of api.list('ReplicaSet')) {
-      const { replicas, template } = replicaSet.spec;
-      const ownerReferences = [ownerOf(replicaSet)];
-      const members = () =>
-        api.list('Pod').filter((pod) => isLive(pod) && matches(replicaSet.spec.selector, pod.metadata.labels));
-      for (const orphan of members().filter((pod) => !controllerOf(pod)))
-        api.patch(orphan, { metadata: { ownerReferences } });
+  /** A pod that is stopping still counts. */
+  podsInQuota = () => this.api.list('Pod').filter((pod) => !hasEnded(pod)).length;
 
-      const own = members()
-        .filter((pod) => controllerOf(pod).uid === replicaSet.metadata.uid)
-        .sort((a, b) => progressOf(b) - progressOf(a) || costOf(b) - costOf(a) || createdAt(a) - createdAt(b));
-      for (const pod of own.slice(replicas)) this.delete(pod);
-      for (let count = own.length; count < replicas; count++) {
-        const name = `${replicaSet.metadata.name}-p${this.serial++}`;
-        const metadata = { ...template.metadata, namespace: 'shop', name, ownerReferences };
-        api.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec: template.spec, status: { phase: 'Pending' } });
-      }
+  /** Creates a pod. Gives the API server's message if a quota refuses it. */
+  create(pod) {
+    const full = this.api.list('ResourceQuota').find(({ spec }) => this.podsInQuota() >= Number(spec.hard.pods));
+    if (full) {
+      const counts = `requested: pods=1, used: pods=${this.podsInQuota()}, limited: pods=${full.spec.hard.pods}`;
+      return `pods "${pod.metadata.name}" is forbidden: exceeded quota: ${full.metadata.name}, ${counts}`;
     }
+    this.api.create({ ...this.admit(pod), status: { phase: 'Pending' } });
+    return undefined;
   }
 
   delete(pod) {
@@ -66,8 +52,8 @@ export class Kubernetes {
     for (const budget of this.api.list('PodDisruptionBudget')) {
       const { selector, minAvailable, maxUnavailable } = budget.spec;
       const selects = ({ metadata }) => matches(selector, metadata.labels);
-      const expected = this.api
-        .list('Deployment')
+      const expected = this.workloads
+        .list()
         .filter(({ spec }) => selects(spec.template))
         .reduce((sum, { spec }) => sum + spec.replicas, 0);
       const desiredHealthy =
@@ -91,21 +77,17 @@ export class Kubernetes {
     return 201;
   }
 
-  /** The oldest pod first, each on the emptiest node that has room. */
+  /** The oldest pod first. */
   schedule() {
     const { api } = this;
     for (const pod of api.list('Pod').filter(({ spec }) => !spec.nodeName)) {
-      const roomOn = ({ metadata, status }) =>
-        status.room - api.list('Pod').filter(({ spec }) => spec.nodeName === metadata.name).length;
-      const [node] = api
-        .list('Node')
-        .filter((one) => !one.spec.unschedulable && roomOn(one) > 0)
-        .sort((a, b) => roomOn(b) - roomOn(a));
-      if (node) this.bind(pod, node.metadata.name);
-      else
-        api.patch(pod, {
-          status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
-        });
+      const node = nodeFor(pod, api.list('Node'), api.list('Pod'));
+      if (node) this.bind(pod, node);
+      else if (!isUnschedulable(pod)) {
+        const message = `0/${api.list('Node').length} nodes are available.`;
+        const condition = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
+        api.patch(pod, { status: { conditions: [{ ...condition, lastTransitionTime: timestamp(api.clock()) }] } });
+      }
     }
   }
 

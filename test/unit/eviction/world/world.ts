@@ -1,11 +1,15 @@
 // A model cluster with a clock of its own. Two replicas of the real service run in it.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isLive, isReady } from '../../../../hooks/kube/pods.js';
 import * as objects from '../../../support/objects.js';
 import { NOW } from '../../../support/service.js';
-import { Api } from './api.js';
-import { Kubernetes, ownerOf } from './kubernetes.js';
+import { Api, merged } from './api.js';
+import { startDrain } from './drainer.js';
+import { apiVersionOf } from './kinds.js';
+import { Kubernetes } from './kubernetes.js';
 import { Metacontroller } from './metacontroller.js';
-import { startService } from './service.js';
+import { isBug, startService } from './service.js';
+import { REVISION } from './workloads.js';
 
 const namespace = 'shop';
 const TICK_MS = 1000;
@@ -15,56 +19,99 @@ export class World {
   turn = 0;
   isServiceUp = true;
   isMetacontrollerUp = true;
-  /** By workload: its timing, and the fewest Ready and the most live pods that it has had. */
+  /** By workload: its kind, its timing, and the fewest Ready and the most live pods that it has had. */
   seen = {};
   /** Every stand-in that was created. */
   standInsCreated = [];
-  /** By controller and object: the version that it last saw, and when it asked to be synced again. */
-  synced = new Map();
+  /** Every eviction that was asked for, with the webhook's answer. */
+  attempts = [];
+  /** Replicas of the service that have been replaced. */
+  stopped = [];
+  /** Gives the error for one API call of the service, if any: an HTTP status, or `lost` for an answer that never comes. */
+  fault = (_call) => undefined;
+  /** How many calls have been made to fail. */
+  faults = 0;
+  /** Sees each change of a pod, after it is stored. */
+  onPodChange = (_current, _previous) => {};
 
-  /** `nodes` gives each node's room in pods. `pause` is awaited before each API call of the service, to shuffle them. */
-  constructor({ nodes = { a: 100, b: 100 }, env, pause = () => {}, lagMs = 0 } = {}) {
-    const clock = () => this.now;
-    this.lagMs = lagMs;
-    this.pause = pause;
+  /**
+   * `nodes` gives each node's room in pods. `pause` is awaited before each API call of the service, to shuffle them.
+   * Metacontroller's caches are `lagMs` behind, and it makes at most `qps` requests a second.
+   */
+  constructor({ nodes = { a: 100, b: 100 }, env, pause = () => {}, lagMs = 0, qps } = {}) {
+    Object.assign(this, { env, pause, lagMs });
     this.api = new Api({
-      clock,
+      clock: () => this.now,
       evict: (name, body) => this.answerEviction(name, body),
       onChange: (...sides) => this.note(...sides),
     });
     this.kubernetes = new Kubernetes(this.api, (pod) => this.seen[pod.metadata.labels.app]);
-    const transport = async (call) => (await pause(call), this.api.answer(call));
-    this.services = [0, 1].map(() => startService({ clock, transport, env }));
-    this.metacontroller = new Metacontroller(this.api, () => this.service());
+    this.services = [this.startReplica(), this.startReplica()];
+    this.metacontroller = new Metacontroller(this, qps);
     this.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-    for (const [name, room] of Object.entries(nodes))
-      this.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: {}, status: { room } });
+    for (const [name, room] of Object.entries(nodes)) this.addNode(name, room);
   }
 
   service = () => this.services[this.turn++ % this.services.length];
 
-  /** `on` has a node for each replica. `scaler: null` leaves the EvictionAutoScaler out. */
-  addWorkload(
-    name,
-    { on = ['a'], budget, scaler = {}, startSeconds = 20, stopSeconds = 0, annotations, ...spec } = {},
-  ) {
+  startReplica = () =>
+    startService({ clock: () => this.now, transport: this.transport, tolerate: this.tolerate, env: this.env });
+
+  /** The new replica remembers nothing. */
+  restart(index) {
+    this.stopped.push(...this.services.splice(index, 1, this.startReplica()));
+  }
+
+  transport = async (call) => {
+    try {
+      await this.pause(call);
+    } catch (error) {
+      this.faults++;
+      throw error;
+    }
+    const fault = this.fault(call);
+    if (!fault) return this.api.answer(call);
+    this.faults++;
+    if (fault !== 'lost')
+      return { status: fault, body: { kind: 'Status', message: `the API server answered ${fault}` } };
+    await this.api.answer(call);
+    throw new Error('socket hang up');
+  };
+
+  /** A hook may fail only in a test that has made an API call fail. */
+  tolerate = (error) => {
+    if (this.faults === 0 || isBug(error)) throw error;
+  };
+
+  /**
+   * `on` has a node for each replica. `scaler: null` leaves the EvictionAutoScaler to the decorators. `kind` may also be
+   * StatefulSet, ReplicaSet, or one of the custom kinds in kinds.ts.
+   */
+  addWorkload(name, options = {}) {
     const { api, kubernetes } = this;
-    this.seen[name] = { startSeconds, stopSeconds };
-    const manifest = objects.workload('Deployment', namespace, name, { replicas: on.length, ...spec });
-    const deployment = api.create({ ...manifest, metadata: { ...manifest.metadata, annotations } });
-    const template = objects.podTemplate(name, spec.pod, { ...spec.labels, 'pod-template-hash': 'v1' });
-    const metadata = { namespace, name: `${name}-v1`, ownerReferences: [ownerOf(deployment)] };
-    api.create({ ...deployment, kind: 'ReplicaSet', metadata, spec: { ...deployment.spec, template } });
+    const { kind = 'Deployment', on = ['a'], budget, scaler = {}, annotations, podAnnotations, ...more } = options;
+    const { startSeconds = 20, stopSeconds = 0, ...spec } = more;
+    this.seen[name] = { kind, startSeconds, stopSeconds };
+    api.create(
+      merged(objects.workload(kind, namespace, name, { replicas: on.length, ...spec }), {
+        apiVersion: apiVersionOf(kind),
+        metadata: { annotations },
+        spec: { template: { metadata: { annotations: podAnnotations } } },
+      }),
+    );
     if (budget) api.create(objects.budget(namespace, name, budget));
     if (scaler) api.create(objects.scaler(namespace, name, scaler));
 
-    // The pods started an hour ago, and took as long as new ones will.
+    // The pods started an hour ago, and took as long as new ones will. A StatefulSet creates them one at a time.
     const now = this.now;
-    this.now -= 3_600_000;
-    kubernetes.reconcile();
-    this.pods(name).forEach((pod, index) => kubernetes.bind(pod, on[index]));
-    this.now += startSeconds * 1000;
-    for (const pod of this.pods(name)) kubernetes.setReady(pod, true);
+    for (let placed = 0, pending; pending?.length !== 0;) {
+      this.now = now - 3_600_000;
+      kubernetes.reconcile();
+      pending = this.pods(name).filter((pod) => !isReady(pod));
+      for (const pod of pending) kubernetes.bind(pod, on[placed++]);
+      this.now += startSeconds * 1000;
+      for (const pod of pending) kubernetes.setReady(pod, true);
+    }
     this.now = now;
     kubernetes.updateBudgets();
     kubernetes.started = [];
@@ -72,28 +119,77 @@ export class World {
     return this;
   }
 
+  addNode(name, room = 100) {
+    const metadata = { name, labels: { 'kubernetes.io/hostname': name } };
+    const status = { room, conditions: [{ type: 'Ready', status: 'True' }] };
+    this.api.create({ apiVersion: 'v1', kind: 'Node', metadata, spec: {}, status });
+  }
+
+  /** Its pods go with it, and nobody is asked. */
+  removeNode(name) {
+    for (const pod of this.api.list('Pod').filter(({ spec }) => spec.nodeName === name)) this.api.remove(pod);
+    this.api.remove({ kind: 'Node', metadata: { name } });
+  }
+
+  /** Limits the pods of the whole namespace. */
+  addQuota(name, pods) {
+    const spec = { hard: { pods: String(pods) } };
+    this.api.create({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { namespace, name }, spec });
+    this.kubernetes.reconcile();
+    return this;
+  }
+
+  annotate(kind, name, annotations) {
+    this.api.patch({ kind, metadata: { name } }, { metadata: { annotations } });
+    return this;
+  }
+
+  /** Changes a Deployment's pod template. */
+  rollOut(app = 'web') {
+    const deployment = this.workload(app);
+    const revision = Number(deployment.spec.template.metadata.annotations?.[REVISION] ?? 1) + 1;
+    this.api.patch(deployment, { spec: { template: { metadata: { annotations: { [REVISION]: String(revision) } } } } });
+  }
+
   note(current, previous) {
     const pod = current ?? previous;
     if (pod.kind !== 'Pod') return;
     const { app } = pod.metadata.labels;
     const seen = this.seen[app];
-    seen.leastReady = Math.min(seen.leastReady, this.ready(app));
-    seen.mostPods = Math.max(seen.mostPods, this.pods(app).length);
+    const pods = this.pods(app);
+    seen.leastReady = Math.min(seen.leastReady, pods.filter(isReady).length);
+    seen.mostPods = Math.max(seen.mostPods, pods.length);
     if (!previous && objects.isStandIn(pod)) this.standInsCreated.push(pod);
+    this.onPodChange(current, previous);
   }
 
-  pods = (app = 'web') => this.api.list('Pod').filter((pod) => isLive(pod) && pod.metadata.labels.app === app);
+  workload = (app = 'web') => this.api.get(this.seen[app].kind, app);
+  pods = (app = 'web') => this.api.list('Pod').filter((pod) => pod.metadata.labels.app === app && isLive(pod));
   ready = (app) => this.pods(app).filter(isReady).length;
   standIns = (app) => this.pods(app).filter(objects.isStandIn);
   scaler = (name = 'web') => this.api.get('EvictionAutoScaler', name);
   condition = (name) => this.scaler(name).status.conditions[0];
   events = (reason) => this.api.list('Event').filter((event) => !reason || event.reason === reason);
-  cordon = (...names) =>
-    names.forEach((name) => this.api.patch({ kind: 'Node', metadata: { name } }, { spec: { unschedulable: true } }));
+  cordon = (...names) => names.forEach((name) => this.patchNode(name, { unschedulable: true }));
+  uncordon = (...names) => names.forEach((name) => this.patchNode(name, { unschedulable: null }));
+  patchNode = (name, spec) => this.api.patch({ kind: 'Node', metadata: { name } }, { spec });
+
+  /** A counter's total over the samples that have these labels, in every replica that has ever run. */
+  async counted(name, labels = {}) {
+    let total = 0;
+    for (const { registry } of [...this.stopped, ...this.services]) {
+      for (const sample of (await registry.getSingleMetric(name)?.get())?.values ?? [])
+        if (Object.entries(labels).every(([key, value]) => sample.labels[key] === value)) total += sample.value;
+    }
+    return total;
+  }
 
   async answerEviction(name, object) {
+    const { now: at, faults } = this;
+    const pod = this.api.get('Pod', name);
     const request = { namespace, name, object, userInfo: { username: 'drainer' } };
-    const { deny } = this.isServiceUp ? await this.service().hook('eviction', request) : {};
+    const { deny, failure } = this.isServiceUp ? await this.service().admit('eviction', request) : {};
+    this.attempts.push({ at, pod, deny, failure, metFault: this.faults > faults });
     await this.pause();
     if (deny) return { status: deny.code, body: deny };
     return { status: this.kubernetes.evict(name, object.deleteOptions?.preconditions?.uid) };
@@ -102,53 +198,28 @@ export class World {
   /** One attempt. Gives the HTTP status. */
   evict = async (pod = this.pods()[0]) => (await this.answerEviction(pod.metadata.name, {})).status;
 
-  /** Every sync and decorator once. With `onlyIfDue`, only after a change or when a resync is due. */
-  async runHooks(view, onlyIfDue = false) {
-    const { api, metacontroller } = this;
-    const syncs = [];
-    const run = async (name, object, sync) => {
-      const key = `${name}/${object.metadata.uid}`;
-      const last = this.synced.get(key);
-      // A node's decorator sees only its node.
-      const version = name === 'nodes' ? object : api.version;
-      const isSettled = last?.version === version && this.now > last.at + this.lagMs;
-      if (onlyIfDue && isSettled && !(this.now >= last.dueAt)) return;
-      const { resyncAfterSeconds } = await sync();
-      const at = last?.version === version ? last.at : this.now - (this.lagMs ? -TICK_MS : 1);
-      this.synced.set(key, { version, at, dueAt: this.now + resyncAfterSeconds * 1000 });
-    };
-    const decorate = async (name, list) => {
-      for (const object of list)
-        await run(name, object, () => metacontroller.decorate(`/eviction/${name}`, object, view));
-    };
-
-    await decorate('nodes', view('Node'));
-    for (const scaler of view('EvictionAutoScaler')) {
-      await run('sync', scaler, async () => {
-        syncs.push(await metacontroller.syncScaler(scaler, view));
-        return syncs.at(-1).response;
-      });
-    }
-    await decorate('release', view('EvictionAutoScaler'));
-    await decorate('replicas', view('Deployment'));
-    await decorate('hand-over', view('Pod').filter(objects.isStandIn));
-    return syncs;
-  }
+  /** Every sync and decorator once. With `onlyIfDue`, only those that Metacontroller would run. */
+  runHooks = (view, onlyIfDue = false) => this.metacontroller.run(view, onlyIfDue);
 
   /** Lets every controller act until none has more to do. */
   async settle() {
-    for (let rounds = 0, version; version !== this.api.version; rounds++) {
+    const { api, kubernetes } = this;
+    for (let rounds = 0, version; version !== api.version; rounds++) {
       if (rounds > 50) throw new Error('the controllers are in a loop');
-      version = this.api.version;
-      this.kubernetes.runKubelet();
-      if (this.reconciled !== this.api.version) {
-        this.kubernetes.reconcile();
-        this.kubernetes.schedule();
-        this.kubernetes.updateBudgets();
+      version = api.version;
+      kubernetes.runKubelet();
+      // Time alone can make a pod available.
+      if (this.reconciled !== api.version || kubernetes.workloads.list().some(({ spec }) => spec.minReadySeconds)) {
+        kubernetes.reconcile();
+        kubernetes.schedule();
+        kubernetes.updateBudgets();
         this.reconciled = version;
       }
       if (this.isServiceUp && this.isMetacontrollerUp)
-        await this.runHooks((kind) => this.api.listBefore(kind, { ms: this.lagMs }), true);
+        await this.runHooks((kind) => api.listBefore(kind, { ms: this.lagMs }), true);
+      // The service answers before it has written its Events.
+      if (this.awaitedCalls !== api.calls.length) await nextTurn();
+      this.awaitedCalls = api.calls.length;
     }
   }
 
@@ -163,19 +234,18 @@ export class World {
     return Infinity;
   }
 
-  /** As kubectl does it: all pods at once, again and again. Gives the seconds that it took, or Infinity. */
-  async drain(node = 'a', { timeout = 900, retrySeconds = 2 } = {}) {
-    this.cordon(node);
-    const left = () => this.api.list('Pod').filter(({ spec }) => spec.nodeName === node);
-    return this.wait(timeout, async (second) => {
-      if (second % retrySeconds === 0) await Promise.all(left().filter(isLive).map(this.evict));
-      return left().length === 0;
-    });
+  /**
+   * Drains a node, or several together, in one of the ways of drainer.ts. `each` runs once a second, before the drainer.
+   * Gives the seconds that it took, or Infinity.
+   */
+  async drain(nodes = 'a', { timeout = 900, each, ...way } = {}) {
+    const step = startDrain(this, [nodes].flat(), way);
+    return this.wait(timeout, async (second) => (await each?.(second), step(second)));
   }
 
   /** Only its own pods are left, all Ready. */
   isWhole(app = 'web') {
-    const { replicas } = this.api.get('Deployment', app).spec;
+    const { replicas } = this.workload(app).spec;
     return this.pods(app).length === replicas && this.ready(app) === replicas && this.standIns(app).length === 0;
   }
 }
