@@ -24,7 +24,10 @@ export function startDrain(
   startRound();
   return async (second) => {
     const inRound = second % (roundSeconds + pauseSeconds);
-    if (inRound === 0 && second > 0) startRound();
+    if (inRound === 0 && second > 0) {
+      startRound();
+      await world.settle();
+    }
     if (inRound === roundSeconds && uncordons) world.uncordon(...nodes);
     if (inRound < roundSeconds && inRound % retrySeconds === 0) {
       const targets = inTurn ? left().slice(0, 1) : left();
