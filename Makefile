@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 SOURCE := $(shell find hooks schemas) tsconfig.json
 RUN := node --import tsx
 
-.PHONY: build crds lint format test unit demo cluster soak bench release clean
+.PHONY: build crds lint format test unit coverage demo cluster soak bench release clean
 
 build: dist/.built
 
@@ -26,17 +26,30 @@ lint: build
 format: node_modules/.package-lock.json
 	$(BIN)/prettier --write --log-level warn .
 
-# In each list, the files that take longest come first.
-UNIT := $(wildcard test/unit/eviction/*.test.ts test/unit/*/all.test.ts) $(shell find test/unit -name '*.test.ts')
-CLUSTER := $(addprefix test/cluster/,gitops.test.ts outages.test.ts soak.test.ts no-harm.test.ts) $(wildcard test/cluster/*.test.ts)
+UNIT := $(shell find test/unit -name '*.test.ts')
+PROGRAM := $(wildcard test/program/*.test.ts)
+CLUSTER := $(wildcard test/cluster/*.test.ts)
+# One more than the cores, since tests also wait.
+JOBS = $(shell node -p 'os.availableParallelism() + 1')
+
+# $(call tap,JOBS,FILES) runs compiled copies of the files, which start much sooner.
+tap = $(RUN) test/compile.ts .tap/test $(2) && \
+	$(BIN)/tap --jobs=$(1) --node-arg=--import=./test/support/plain-children.js $(2:%.ts=.tap/%.js)
 
 unit: build
-	$(RUN) test/run.ts $(UNIT)
+	@$(call tap,$(JOBS),$(UNIT))
 
 # Each cluster test starts a control plane of its own, and mostly waits. So two run at a time.
 test: build
-	ROUNDS=4 $(RUN) test/run.ts $(UNIT) $(wildcard test/program/*.test.ts)
-	$(RUN) test/run.ts --jobs=2 $(CLUSTER)
+	@export ROUNDS=4 && $(call tap,$(JOBS),$(UNIT) $(PROGRAM))
+	@$(call tap,2,$(CLUSTER))
+
+# The lines that FILES do not run. The built program counts too, through its source maps, unless a test kills it.
+coverage: FILES = $(UNIT) $(PROGRAM)
+coverage: build
+	$(BIN)/tsc --sourceMap --noCheck && rm dist/.built
+	$(BIN)/tap --no-disable-coverage --node-arg=--import=tsx --coverage-map=test/coverage-map.js \
+		--coverage-report=text --coverage-report=lcovonly $(FILES)
 
 demo: build
 	@$(RUN) test/demo.ts

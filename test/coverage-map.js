@@ -1,0 +1,2 @@
+// What `make coverage` reports on, whichever test runs.
+export default () => ['{hooks,schemas}/**/*.ts'];
