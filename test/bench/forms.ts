@@ -1,6 +1,6 @@
 // Four forms of budget, each with and without an HPA, and with and without a writer that undoes every change.
 import { isDeepStrictEqual } from 'node:util';
-import { addressOf } from '../../hooks/installation/manifests.js';
+import { addressOf } from '../releases/restore.js';
 import * as objects from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 import { requestsOf, untilSettled } from './contenders.js';

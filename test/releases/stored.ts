@@ -6,6 +6,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+export const RELEASES = ['0.1.0', '0.2.0'];
+
 const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?=Z)/g;
 
 const folderOf = (version) => join(import.meta.dirname, version, 'stored');

@@ -1,7 +1,7 @@
 // A real control plane with Understudy installed. `cluster.directory` holds every log; KEEP_LOGS=1 keeps it.
 import { join } from 'node:path';
-import { addressOf } from '../../hooks/installation/manifests.js';
 import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
+import { addressOf } from '../releases/restore.js';
 import { startControlPlane } from './control-plane.js';
 import { scratch } from './files.js';
 import { CAPACITY, startKubelet } from './kubelet.js';
@@ -47,9 +47,7 @@ async function assemble(directory, parts, { features = [], env = {}, install = t
   async function apply(...objects) {
     const stored = [];
     for (const object of objects) {
-      const address = addressOf(object);
-      if (object.kind === 'StorageClass') address.resource = 'storageclasses';
-      stored.push(await kube.patch(address, object, 'apply', { force: 'true', fieldManager: 'test' }));
+      stored.push(await kube.patch(addressOf(object), object, 'apply', { force: 'true', fieldManager: 'test' }));
     }
     return stored[0];
   }

@@ -1,9 +1,9 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
 import { predictDrain } from '../../hooks/cli/check.js';
-import { addressOf } from '../../hooks/installation/manifests.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
+import { addressOf } from '../releases/restore.js';
 import { until } from '../rig/cluster.js';
 import * as objects from './objects.js';
 

@@ -1,4 +1,4 @@
-// What was written against release 0.1.0 keeps working. test/cluster/upgrade.test.ts covers what it stored.
+// What was written against a release keeps working. test/cluster/upgrade.test.ts covers what the releases stored.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -7,8 +7,8 @@ import { features } from '../../hooks/features.js';
 import { fromYaml } from '../../hooks/kube/yaml.js';
 import { expiryMetric } from '../../hooks/server/metrics.js';
 import { readSettings } from '../../hooks/server/settings.js';
-import * as release from '../releases/0.1.0/names.js';
-import { readStored } from '../releases/stored.js';
+import * as release from '../releases/0.2.0/names.js';
+import { readStored, RELEASES } from '../releases/stored.js';
 import { BIN, ROOT, run } from '../rig/processes.js';
 import { ADMISSION_TOKEN, testService } from '../support/service.js';
 
@@ -71,16 +71,18 @@ t.test('the comparison of schemas sees each kind of break, and allows additions'
 
 t.test('each CRD keeps its names, versions and fields, and takes every value that it took', async (t) => {
   const isCrd = ({ kind }) => kind === 'CustomResourceDefinition';
+  const titles = (columns = []) => columns.map(({ name }) => name);
   const shipped = readAll('manifests', 'crds.yaml').flatMap(fromYaml);
-  const released = readStored('0.1.0', 'installation').filter(isCrd);
-  t.equal(released.length, 5);
+  const released = RELEASES.flatMap((version) => readStored(version, 'installation')).filter(isCrd);
+  t.equal(released.length, 5 * RELEASES.length);
   for (const { metadata, spec: before } of released) {
     const { spec: now } = shipped.find((crd) => crd.metadata.name === metadata.name);
     t.same([now.scope, now.names.kind], [before.scope, before.names.kind]);
     t.same(missing(before.names.shortNames ?? [], now.names.shortNames ?? []), []);
-    for (const { name, served, subresources = {}, schema } of before.versions) {
+    for (const { name, served, subresources = {}, schema, additionalPrinterColumns } of before.versions) {
       const version = now.versions.find((found) => found.name === name);
       t.hasStrict({ subresources: {}, ...version }, { served, subresources });
+      t.same(missing(titles(additionalPrinterColumns), titles(version.additionalPrinterColumns)), []);
       t.same(breaks(schema.openAPIV3Schema, version.schema.openAPIV3Schema, `${before.names.kind}.${name}`), []);
     }
   }
