@@ -2,7 +2,7 @@ BIN := node_modules/.bin
 SOURCE := $(shell find hooks schemas) tsconfig.json
 RUN := node --import tsx
 
-.PHONY: build crds lint format test unit coverage demo cluster soak bench release clean
+.PHONY: build crds lint format test unit coverage demo cluster soak bench version release clean
 
 build: dist/.built
 
@@ -66,6 +66,11 @@ bench: build
 # The npm package and the chart's archive, in release/. The version is that of package.json.
 HELM ?= helm
 VERSION = $(shell node -p "require('./package.json').version")
+
+# `npm version` runs this. Helm and kustomize cannot read package.json.
+version:
+	perl -pi -e 's/^( *(version|appVersion|newTag):).*/$$1 $(VERSION)/' manifests/Chart.yaml manifests/base/kustomization.yaml
+	git add manifests/Chart.yaml manifests/base/kustomization.yaml
 
 release: build
 	rm -rf release

@@ -18,4 +18,3 @@ labels:
 images:
   - name: understudy
     newName: understudy
-    newTag: 0.1.0

@@ -30,8 +30,21 @@ crds:
   # For features.resources, in a cluster that has no VerticalPodAutoscaler CRD yet.
   verticalPodAutoscaler: false
 
+# On every object and pod.
+commonLabels: {}
+
+# These are for every webhook. docs/helm.md says what each choice costs.
+webhooks:
+  namespaceSelector: {}
+  failurePolicy: Ignore
+
+# For a cluster whose API server cannot reach pod addresses. The service's three ports are then the node's.
+hostNetwork: false
 # The pods' port for the webhooks. Use 10250 on private GKE.
 admissionPort: 9443
+hooksPort: 8443
+# For metrics and probes.
+httpPort: 8080
 
 networkPolicy:
   enabled: true
@@ -39,7 +52,7 @@ networkPolicy:
   # Prometheus's namespace. A namespace with the label understudy.internal/metrics=true is always let in.
   metricsNamespace: ''
 
-# These are for the service. An empty value keeps what core/deployment.yaml says.
+# These are for the service. An empty value keeps what base/deployment.yaml says.
 replicas: 2
 topologySpreadConstraints: []
 # `requests` and `limits` each replace the default whole.

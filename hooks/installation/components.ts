@@ -1,3 +1,3 @@
 // The folders of manifests/ that an installation applies.
-export const ALWAYS = ['core', 'eviction'];
+export const ALWAYS = ['base', 'eviction'];
 export const OPTIONAL = ['volumes', 'resources', 'crashloop'];

@@ -5,6 +5,7 @@ import { OURS } from '../../schemas/crd.js';
 import type { Meta } from '../../schemas/kubernetes.js';
 import type { Address } from '../kube/client.js';
 import { fromYaml } from '../kube/yaml.js';
+import { OPERATOR } from './names.js';
 import { ROOT } from './package.js';
 
 /** The namespace that the files are written for. */
@@ -17,16 +18,14 @@ export interface Manifest {
   [field: string]: unknown;
 }
 
+export const readFile = (...path: string[]) => fromYaml(readFileSync(join(ROOT, 'manifests', ...path), 'utf8'));
+
 export function loadManifests(folders: string[], namespace: string): Manifest[] {
   const manifests = folders.flatMap((folder) => {
-    const read = (file: string) => fromYaml(readFileSync(join(ROOT, 'manifests', folder, file), 'utf8'));
-    const [{ resources }] = read('kustomization.yaml') as [{ resources: string[] }];
-    return resources.flatMap(read) as Manifest[];
+    const [{ resources }] = readFile(folder, 'kustomization.yaml') as [{ resources: string[] }];
+    return resources.flatMap((file) => readFile(folder, file)) as Manifest[];
   });
-  for (const manifest of manifests) {
-    if (manifest.kind === 'Namespace') manifest.metadata.name = namespace;
-    manifest.metadata.labels = { ...manifest.metadata.labels, ...OURS };
-  }
+  for (const { kind, metadata } of manifests) if (kind === 'Namespace') metadata.name = namespace;
   return mapFields(manifests, (key, value) => {
     if (key === 'namespace' && value === DEFAULT_NAMESPACE) return namespace;
     return typeof value === 'string' ? value.replaceAll('$(NAMESPACE)', namespace) : value;
@@ -58,12 +57,4 @@ export const isCrd = ({ kind }: Manifest) => kind === 'CustomResourceDefinition'
 /** A controller or a webhook configuration: an object that makes the cluster call the service. */
 export const isCaller = ({ kind }: Manifest) => /(Controller|WebhookConfiguration)$/.test(kind);
 
-export const OPERATOR = 'understudy-operator';
-
-export const isOperatorPart = ({ metadata }: Manifest) => metadata.name === OPERATOR;
-
-/** The name in the service's certificate. */
-export const serviceHost = (namespace: string) => `understudy.${namespace}.svc`;
-
-/** The webhook `eviction.understudy.internal` is served at `/admit/TOKEN/eviction`. */
-export const webhookPath = (webhookName: string, token: string) => `/admit/${token}/${webhookName.split('.')[0]}`;
+export const isOperatorPart = ({ metadata }: Manifest) => metadata.name.startsWith(OPERATOR);

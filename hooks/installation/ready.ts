@@ -1,12 +1,11 @@
 // A broken webhook or controller reports no error, so we test each one with a real request.
 import { type Scaler, SCALERS } from '../../schemas/eviction.js';
 import type { KubeObject } from '../../schemas/kubernetes.js';
-import { PING } from '../eviction/ping.js';
+import { PING } from '../eviction/inspect.js';
 import { type Kube, pathOf, unlessMissing } from '../kube/client.js';
 import { DEPLOYMENTS, PODS } from '../kube/resources.js';
+import { OPERATOR } from './names.js';
 import { type Patience, waitUntil } from './wait.js';
-import { OPERATOR } from './manifests.js';
-import type { Installation } from '../cli/install/render.js';
 
 const CHECK_NAME = 'understudy-install-check';
 
@@ -15,7 +14,7 @@ export const WEBHOOK_REMEDY =
 
 export async function waitUntilReady(
   kube: Kube,
-  { namespace, url }: Pick<Installation, 'namespace' | 'url'>,
+  { namespace, url }: { namespace: string; url?: string },
   patience: Patience,
 ): Promise<void> {
   if (!url) await waitUntil(patience, () => rollout(kube, namespace), `See kubectl -n ${namespace} describe pods.`);

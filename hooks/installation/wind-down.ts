@@ -2,13 +2,17 @@
 import { REPLICA_SURGES, type Scaler, SCALERS } from '../../schemas/eviction.js';
 import type { KubeObject, Workload } from '../../schemas/kubernetes.js';
 import { CRASHLOOP_MARKS } from '../crashloop/marks.js';
-import { DRAINING_SINCE } from '../eviction/attempts/ahead.js';
-import { SURGE_AHEAD } from '../eviction/attempts/ahead-limits.js';
-import { GENERATED } from '../eviction/generated/marks.js';
-import { SURGE_ANNOTATION } from '../eviction/replicas/apply.js';
-import { BASELINE, baselineOf, RAISED_TO } from '../eviction/replicas/baseline.js';
-import { cooldownEnd } from '../eviction/last-eviction.js';
-import { unmark } from '../eviction/stand-ins/marks.js';
+import {
+  BASELINE,
+  baselineOf,
+  DRAINING_SINCE,
+  GENERATED,
+  mayYetSurge,
+  RAISED_TO,
+  SURGE_AHEAD,
+  SURGE_ANNOTATION,
+  unmark,
+} from '../eviction/inspect.js';
 import { type Address, type Kube, unlessMissing } from '../kube/client.js';
 import { removeMarks } from '../kube/marks.js';
 import { keyOf } from '../kube/names.js';
@@ -20,14 +24,9 @@ import { VOLUME_MARKS } from '../volumes/marks.js';
 export const listIfKnown = async <T = KubeObject>(kube: Kube, address: Address, labelSelector?: string) =>
   (await unlessMissing(kube.list<T>(address, labelSelector ? { labelSelector } : {}))) ?? [];
 
-/** A displaced pod may yet start a surge, until its cooldown ends. */
-const mayYetSurge = (scaler: Scaler) =>
-  Date.now() < cooldownEnd(scaler) &&
-  (scaler.status?.displacedPods || scaler.status?.observedGeneration !== scaler.metadata.generation);
-
 export async function unfinished(kube: Kube): Promise<string | undefined> {
   const objects = [
-    ...(await listIfKnown<Scaler>(kube, SCALERS)).filter(mayYetSurge),
+    ...(await listIfKnown<Scaler>(kube, SCALERS)).filter((scaler) => mayYetSurge(scaler, Date.now())),
     ...(await listIfKnown(kube, REPLICA_SURGES)),
     ...(await listIfKnown(kube, PODS, STAND_IN_LABEL)).filter(({ metadata }) => !metadata.deletionTimestamp),
     ...(await listIfKnown(kube, DEPLOYMENTS, BASELINE)),

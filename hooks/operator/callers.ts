@@ -1,21 +1,32 @@
 // Sets fields of the webhooks and the controllers. No manifest sets these fields, so applying the manifests again
 // leaves them alone.
-import type { Kube } from '../kube/client.js';
-import { addressOf, type Manifest, serviceHost, titleOf, webhookPath } from '../installation/manifests.js';
+import type { Address, Kube } from '../kube/client.js';
+import { type Manifest, titleOf } from '../installation/manifests.js';
+import { serviceHost, webhookPath } from '../installation/names.js';
 import { base64 } from '../installation/secrets.js';
 import { report } from '../cli/terminal.js';
 
-interface WebhookConfiguration extends Manifest {
+interface Caller extends Manifest {
+  address: Address;
+}
+
+interface WebhookConfiguration extends Caller {
   webhooks?: { name: string; clientConfig: { caBundle?: string; service?: { namespace: string; path?: string } } }[];
 }
 
-export interface Controller extends Manifest {
+export interface Controller extends Caller {
   spec: { hooks: { sync: { webhook: { url: string; path?: string } } } };
 }
 
-async function listOurs<T extends Manifest>(kube: Kube, apiVersion: string, resources: string[]): Promise<T[]> {
-  const lists = await Promise.all(resources.map((resource) => kube.list<T>({ apiVersion, resource })));
-  return lists.flat().filter(({ metadata }) => metadata.name.startsWith('understudy-'));
+async function listOurs<T extends Caller>(kube: Kube, apiVersion: string, resources: string[]): Promise<T[]> {
+  const ours: T[] = [];
+  for (const resource of resources) {
+    for (const stored of await kube.list<T>({ apiVersion, resource })) {
+      const { name } = stored.metadata;
+      if (name.startsWith('understudy-')) ours.push({ ...stored, address: { apiVersion, resource, name } });
+    }
+  }
+  return ours;
 }
 
 export async function completeWebhooks(kube: Kube, namespace: string, token: string, ca: string): Promise<void> {
@@ -34,7 +45,7 @@ export async function completeWebhooks(kube: Kube, namespace: string, token: str
     });
     if (webhooks.length === 0) continue;
     const { resourceVersion } = stored.metadata;
-    await kube.patch(addressOf(stored), { metadata: { resourceVersion }, webhooks }, 'strategic');
+    await kube.patch(stored.address, { metadata: { resourceVersion }, webhooks }, 'strategic');
     report(`gave ${titleOf(stored)} its CA and its path`);
   }
 }
@@ -59,7 +70,7 @@ export async function restartControllers(kube: Kube, controllers: Controller[], 
   const path = `/revision/${revision}`;
   const stale = controllers.filter(({ spec }) => spec.hooks.sync.webhook.path !== path);
   for (const controller of stale) {
-    await kube.patch(addressOf(controller), { spec: { hooks: { sync: { webhook: { path } } } } });
+    await kube.patch(controller.address, { spec: { hooks: { sync: { webhook: { path } } } } });
   }
   if (stale.length > 0) report(`restarted ${stale.length} controllers`);
 }

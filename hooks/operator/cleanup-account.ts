@@ -1,19 +1,17 @@
 // `helm uninstall` and `kubectl delete` remove the operator's rights together with its pod. To clean up after them, the
-// operator keeps a token of a second ServiceAccount with the same ClusterRole. No manifest lists that account, so those
-// commands leave it alone.
+// operator keeps a token of a second ServiceAccount that has only the rights for that job. No manifest lists that account
+// or its role, so those commands leave them alone.
 import { OURS } from '../../schemas/crd.js';
 import type { KubeObject } from '../../schemas/kubernetes.js';
 import { hasStatus, Kube } from '../kube/client.js';
 import { NAMESPACES } from '../kube/resources.js';
-import { addressOf, type Manifest, OPERATOR } from '../installation/manifests.js';
+import { type Manifest, readFile } from '../installation/manifests.js';
+import { CLEANUP_ROLE, OPERATOR } from '../installation/names.js';
 
-const NAME = 'understudy-cleanup';
+const NAME = CLEANUP_ROLE.name;
 const RBAC = 'rbac.authorization.k8s.io';
 const TOKEN_SECONDS = 3600;
 const RENEW_AFTER_MS = 600_000;
-
-/** It owns the account and the binding, so deleting it deletes all three. */
-export const CLEANUP_ROLE = { apiVersion: `${RBAC}/v1`, resource: 'clusterroles', name: NAME };
 
 export const SERVICE_ACCOUNTS = { apiVersion: 'v1', resource: 'serviceaccounts' };
 
@@ -55,22 +53,24 @@ export class CleanupAccount {
 
   private async create(): Promise<void> {
     const { operator, namespace } = this;
-    const apply = (manifest: Manifest) =>
-      operator.patch<KubeObject>(addressOf(manifest), manifest, 'apply', { force: 'true' });
+    const apply = (resource: string, manifest: Manifest) => {
+      const address = { apiVersion: manifest.apiVersion, resource, namespace: manifest.metadata.namespace, name: NAME };
+      return operator.patch<KubeObject>(address, manifest, 'apply', { force: 'true' });
+    };
     const namespaceObject = await operator.get<KubeObject>({ ...NAMESPACES, name: namespace });
-    const original = await operator.get<{ rules: object[] }>({ ...CLEANUP_ROLE, name: OPERATOR });
-    if (!namespaceObject || !original) throw new Error(`cannot find clusterrole/${OPERATOR} or its namespace`);
+    if (!namespaceObject) throw new Error(`there is no namespace ${namespace}`);
+    const shipped = readFile('base', 'operator-rbac.yaml') as Manifest[];
 
     // If the operator never gets to delete the role, the role still goes with the namespace.
-    const role = await apply({
+    const role = await apply('clusterroles', {
       apiVersion: CLEANUP_ROLE.apiVersion,
       kind: 'ClusterRole',
       metadata: { name: NAME, labels: OURS, ownerReferences: ownedBy(namespaceObject) },
-      rules: original.rules,
+      rules: shipped.find(({ metadata, rules }) => rules && metadata.name === `${OPERATOR}-removal`)?.rules,
     });
     const metadata = { name: NAME, labels: OURS, ownerReferences: ownedBy(role) };
-    await apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...metadata, namespace } });
-    await apply({
+    await apply('serviceaccounts', { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...metadata, namespace } });
+    await apply('clusterrolebindings', {
       apiVersion: CLEANUP_ROLE.apiVersion,
       kind: 'ClusterRoleBinding',
       metadata,

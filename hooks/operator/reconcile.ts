@@ -2,9 +2,9 @@
 import type { KubeObject } from '../../schemas/kubernetes.js';
 import type { Kube } from '../kube/client.js';
 import { readSettings } from '../server/settings.js';
-import { addressOf, type Manifest, OPERATOR, serviceHost, titleOf } from '../installation/manifests.js';
+import { type Manifest, titleOf } from '../installation/manifests.js';
+import { fingerprint, OPERATOR, serviceHost } from '../installation/names.js';
 import { waitForHooks, webhook, WEBHOOK_REMEDY } from '../installation/ready.js';
-import { fingerprint } from '../cli/install/render.js';
 import {
   certificateManifest,
   completeCertificates,
@@ -18,7 +18,8 @@ import {
 import { report } from '../cli/terminal.js';
 import { completeWebhooks, readControllers, restartControllers } from './callers.js';
 import { ownedBy, SERVICE_ACCOUNTS } from './cleanup-account.js';
-import { isRolledOut, readEnvironment, readService, restartIfStale } from './service.js';
+import { readEnvironment } from './environment.js';
+import { isRolledOut, readService, restartIfStale } from './service.js';
 
 const HOOKS_TIMEOUT_MS = 10_000;
 
@@ -39,7 +40,7 @@ export class Reconciler {
     if (this.creates.certificate) await this.renewCertificate();
 
     const service = await readService(kube, namespace);
-    const environment = await readEnvironment(kube, namespace, service);
+    const environment = await readEnvironment(kube, namespace, service.spec.template.spec.containers);
     const { hookToken, admissionToken } = readSettings(environment.all);
     if (!hookToken || !admissionToken) throw new Error("the service's Secret needs HOOK_TOKEN and ADMISSION_TOKEN");
     const ca = (await readSecret(kube, namespace, SECRET_NAMES.server))?.['ca.crt'];
@@ -79,7 +80,7 @@ export class Reconciler {
       if (!stored[which]) {
         await this.create(manifest);
       } else if (stored[which] !== wanted[which]) {
-        await kube.patch(addressOf(manifest), { data: manifest.data });
+        await kube.patch({ ...SECRETS, namespace, name: SECRET_NAMES[which] }, { data: manifest.data });
         report(`renewed ${titleOf(manifest)}`);
       }
     }

@@ -4,11 +4,9 @@ import type { KubeObject } from '../../schemas/kubernetes.js';
 import { hasStatus, type Kube } from '../kube/client.js';
 import { hasEnded, isReady } from '../kube/pods.js';
 import { NAMESPACES } from '../kube/resources.js';
-import { OPERATOR } from '../installation/manifests.js';
-import { CONTROLLER } from '../cli/install/survey.js';
+import { CLEANUP_ROLE, CONTROLLER, OPERATOR } from '../installation/names.js';
 import { removeTraces } from '../installation/wind-down.js';
 import { report } from '../cli/terminal.js';
-import { CLEANUP_ROLE } from './cleanup-account.js';
 import { podsOf } from './service.js';
 
 // The pod's grace period is 60 seconds. A longer one would slow the deletion of the namespace.

@@ -1,16 +1,8 @@
+# `base` for an overlay without the transformer `namespace`. Only `vars` lets a base see its overlay's namespace.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - namespace.yaml
-  - settings.yaml
-  - deployment.yaml
-  - network.yaml
-  - operator.yaml
-  - operator-rbac.yaml
-configurations:
-  - kustomize-fields.yaml
-# Some fields hold the namespace inside a longer text, such as a hook's URL. They write it as $(NAMESPACE).
-# kustomize prefers `replacements` to `vars`, but a replacement runs too early to see an overlay's `namespace:`.
+  - ../base
 vars:
   - name: NAMESPACE
     objref: { apiVersion: v1, kind: Service, name: understudy }

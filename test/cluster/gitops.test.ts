@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { newCertificate } from '../../hooks/installation/certificates.js';
+import { VERSION } from '../../hooks/installation/package.js';
 import { webhook } from '../../hooks/installation/ready.js';
 import { base64, readSecret, readSecrets, SECRETS, secretManifest } from '../../hooks/installation/secrets.js';
 import { NAMESPACES, PODS } from '../../hooks/kube/resources.js';
@@ -16,7 +17,16 @@ import { writeKubeconfig } from '../rig/files.js';
 import { IS_REAL, METACONTROLLER_CRDS, startMetacontroller, WHICH } from '../rig/metacontroller.js';
 import { startServiceProxy } from '../rig/service-proxy.js';
 import { scaler } from '../support/objects.js';
-import { helm, IMAGE, MANIFESTS, overlay, readManifest, template, TOKENS } from '../support/renders.js';
+import {
+  helm,
+  IMAGE,
+  MANIFESTS,
+  overlay,
+  readManifest,
+  releasedManifests,
+  template,
+  TOKENS,
+} from '../support/renders.js';
 import { setScene } from '../support/scene.js';
 
 const env = await startServiceProxy((...service) => containers.resolve(...service));
@@ -58,8 +68,9 @@ async function startNarrowedMetacontroller() {
   return started;
 }
 
-const release = (command, values, ...args) =>
-  helm([command, 'understudy', ...(values ? [MANIFESTS] : []), '-n', 'ops', ...args], values, cluster.kubeconfig);
+const RELEASED = await releasedManifests();
+const release = (command, chart, values, ...args) =>
+  helm([command, 'understudy', ...(chart ? [chart] : []), '-n', 'ops', ...args], values, cluster.kubeconfig);
 const operator = () => containers.named('understudy-operator').at(-1);
 const operatorSays = (text) => until(`the operator to say ${text}`, () => operator().process.log().includes(text));
 const CALLERS =
@@ -121,13 +132,34 @@ const values = {
   priorityClassName: 'metacontroller',
 };
 
-t.test('helm install gives a working service, in a restricted namespace and with no cert-manager', async (t) => {
+t.test("the image works under the previous release's chart, in a restricted namespace", async (t) => {
   await cluster.addNamespace('ops', { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } });
-  t.match(await release('install', values, '--wait', '--timeout=120s'), { code: 0, stdout: /rollout status/ });
+  t.match(await release('install', RELEASED, values, '--wait', '--timeout=120s'), {
+    code: 0,
+    stdout: /rollout status/,
+  });
+  const scene = await setScene(cluster, 'earlier');
+  t.match(await scene.drain(), { code: 0 }, 'a drain finishes');
+  await scene.untilWhole();
+  t.equal(scene.seen.leastReady, 1);
+  await scene.kubectl('delete', 'eas', 'web');
+});
+
+t.test('helm upgrade gives a working service, also if the webhooks leave out its namespace', async (t) => {
+  const matchExpressions = [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['ops'] }];
+  const webhooks = { namespaceSelector: { matchExpressions }, failurePolicy: 'Fail' };
+  const upgraded = { ...values, webhooks, commonLabels: { team: 'platform' }, hooksPort: 18443, httpPort: 18080 };
+  t.match(await release('upgrade', MANIFESTS, upgraded, '--wait', '--timeout=120s'), { code: 0 });
+  await untilSettled();
   t.equal(await webhook(kube, 'ops'), undefined, 'the API server reaches the webhook');
   t.match(containers.named('understudy').at(-1).process.log(), '"admissionPort":10250');
   const asService = ['-n', 'ops', '--as=system:serviceaccount:ops:understudy'];
   t.match(await kubectl('get', 'secret', 'understudy-tokens', ...asService), { stderr: /Forbidden/ });
+  const may = async (account, ...what) =>
+    (await kubectl('auth', 'can-i', ...what, '-n', 'ops', `--as=system:serviceaccount:ops:${account}`)).stdout.trim();
+  t.equal(await may('understudy-operator', 'patch', 'mutatingwebhookconfigurations/policy'), 'no');
+  t.equal(await may('understudy-operator', 'patch', 'secrets/understudy-tokens'), 'no');
+  t.equal(await may('understudy-cleanup', 'patch', 'mutatingwebhookconfigurations/understudy-replicas'), 'no');
   t.match(await cluster.understudy('install', '--image=u:2'), { code: 2, stderr: /use helm upgrade/ });
 });
 
@@ -139,7 +171,7 @@ t.test('the examples pass the restricted level, and work together', async (t) =>
     return found.length === 2 && (await kube.get(claim)) && found;
   });
   t.match(pods.find(({ metadata }) => metadata.name === 'database-0').spec.initContainers, [
-    { image: `${IMAGE}:0.1.0` },
+    { image: `${IMAGE}:${VERSION}` },
   ]);
   for (const object of ['eas/web', 'poddiskinspector/disks', 'crashlooppolicy/default']) {
     const waited = await kubectl('wait', '-n', 'shop', object, '--for=jsonpath={.status}', '--timeout=60s');
@@ -152,11 +184,12 @@ t.test('helm upgrade keeps the secrets, and a new setting reaches objects that h
   const scene = await setScene(cluster, 'waiting', { scaler: null });
   const before = await readSecrets(kube, 'ops');
   const upgraded = { ...values, features: {}, settings: { ACTIONED_NAMESPACES: ['waiting'] } };
-  t.match(await release('upgrade', upgraded), { code: 0 });
+  t.match(await release('upgrade', MANIFESTS, upgraded), { code: 0 });
   await t.resolves(scene.until('a generated EvictionAutoScaler', scene.scaler));
   await untilSettled();
   t.same(await readSecrets(kube, 'ops'), before);
   t.notMatch((await leftovers('ops')).join(), /volumes|resources|crashloop/);
+  t.notMatch((await kubectl('get', CALLERS, '-o=json')).stdout, /eviction\.check|"Fail"/);
 
   t.match(await scene.drain(), { code: 0 }, 'a drain finishes');
   await scene.untilWhole();
@@ -250,9 +283,9 @@ t.test('an evicted operator restores nothing, and deleting the render in mid-sur
   await checkRestored(t, raised, 'git');
 });
 
-const kustomization = (settings) =>
+const kustomization = (settings, folders = { resources: ['base', 'eviction'], transformers: ['namespace'] }) =>
   overlay({
-    resources: ['core', 'eviction'],
+    ...folders,
     components: ['port-10250'],
     namespace: 'overlay',
     replicas: [{ name: 'understudy', count: 1 }],
@@ -268,8 +301,9 @@ const kustomization = (settings) =>
     ],
   });
 
-t.test('a kustomize overlay works in its own namespace, and a new setting takes effect', async (t) => {
-  t.match(await kubectl('apply', '-k', kustomization({ LOG_LEVEL: 'info' })), { code: 0 });
+t.test('a kustomize overlay upgrades in its own namespace, and a new setting takes effect', async (t) => {
+  const released = kustomization({ LOG_LEVEL: 'info' }, { from: RELEASED, resources: ['core', 'eviction'] });
+  t.match(await kubectl('apply', '-k', released), { code: 0 });
   const [scene] = await Promise.all([setScene(cluster, 'later', { scaler: null }), untilSettled()]);
   t.match(await kubectl('apply', '-k', kustomization({ ACTIONED_NAMESPACES: 'later' })), { code: 0 });
   await t.resolves(scene.until('a generated EvictionAutoScaler', scene.scaler));

@@ -2,10 +2,12 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { OPTIONAL } from '../../hooks/installation/components.js';
+import { Objects } from '../../hooks/cli/install/objects.js';
+import { ALWAYS, OPTIONAL } from '../../hooks/installation/components.js';
+import { loadManifests } from '../../hooks/installation/manifests.js';
 import { base64, certificateManifest, completeCertificates } from '../../hooks/installation/secrets.js';
 import { Reconciler } from '../../hooks/operator/reconcile.js';
-import { readEnvironment } from '../../hooks/operator/service.js';
+import { readEnvironment } from '../../hooks/operator/environment.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { DEPLOYMENTS, PODS } from '../../hooks/kube/resources.js';
 import { crds, SCALERS } from '../../schemas/eviction.js';
@@ -132,6 +134,17 @@ t.test('kubectl explains every field, and a mistyped one is named', async (t) =>
   t.match(await kubectl('scale', '-n', 'shop', 'eas/web', '--replicas=1'), { code: 1 }, 'its scale stays 0');
 });
 
+t.test("the manifests arrive whole, which they would not through client-node's patch", async (t) => {
+  const policy = loadManifests(ALWAYS, 'ops').find(({ kind }) => kind === 'NetworkPolicy');
+  const client = new Objects(kube);
+  t.match((await client.find(policy)).spec.ingress[1].from, [{ namespaceSelector: {} }]);
+  let sent;
+  client.requestPromise = async (request) => (sent = JSON.parse(request.getBody()));
+  await client.patch(policy);
+  t.same(sent.spec.ingress[1], { ports: [{ port: 'hooks' }] });
+  t.equal(await new Objects(kube).find({ ...policy, apiVersion: 'absent.example.com/v1' }), undefined);
+});
+
 t.test('the pods pass the restricted level, spread out, and do not block a drain', async (t) => {
   const pods = () => kube.list({ ...PODS, namespace: 'ops' }, { labelSelector: 'app.kubernetes.io/name=understudy' });
   const ready = await until('two Ready pods', async () => (await pods()).filter(isReady).length === 2 && pods());
@@ -193,7 +206,8 @@ t.test("an upgrade from 0.1.0 moves a password to a Secret, and keeps Metacontro
   const file = join(cluster.directory, 'settings.json');
   writeFileSync(file, JSON.stringify(released));
   await kubectl('apply', '-f', file);
-  const serviceGets = async () => (await readEnvironment(kube, 'ops', await kube.get(SERVICE))).all.PROMETHEUS_URL;
+  const serviceGets = async () =>
+    (await readEnvironment(kube, 'ops', (await kube.get(SERVICE)).spec.template.spec.containers)).all.PROMETHEUS_URL;
 
   const { code, stderr } = await install();
   t.equal(code, 0);

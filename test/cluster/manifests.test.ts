@@ -6,7 +6,6 @@ import { SETTABLE } from '../../hooks/cli/arguments.js';
 import { ALWAYS, OPTIONAL } from '../../hooks/installation/components.js';
 import { CHOICES } from '../../hooks/cli/install/choices.js';
 import { isCrd, loadManifests, mapFields, titleOf } from '../../hooks/installation/manifests.js';
-import { SETTINGS_FINGERPRINT } from '../../hooks/cli/install/render.js';
 import { VERSION } from '../../hooks/installation/package.js';
 import { fromYaml } from '../../hooks/kube/yaml.js';
 import { readSettings } from '../../hooks/server/settings.js';
@@ -38,7 +37,7 @@ const controllersOf = (objects) => objects.filter(({ kind }) => kind.endsWith('C
 
 /** By title, without what each tool adds for its own use. */
 function comparable(objects) {
-  const own = [CHOICES, SETTINGS_FINGERPRINT, 'helm.sh/resource-policy', 'argocd.argoproj.io/sync-options'];
+  const own = [CHOICES, 'understudy.internal/settings', 'helm.sh/resource-policy', 'argocd.argoproj.io/sync-options'];
   const cleaned = mapFields(objects, (key, value) => {
     if (own.includes(key) || (key === 'annotations' && Object.keys(value).length === 0)) return undefined;
     // A kustomize patch moves the items that it names to the front.
@@ -58,11 +57,13 @@ t.test('the chart, kustomize and install give the same objects', async (t) => {
     overlay({
       resources: ALWAYS,
       components: [...OPTIONAL, 'port-10250'],
+      transformers: ['namespace'],
       namespace: 'ops',
       labels: readManifest('kustomization.yaml')[0].labels,
     }),
   );
   t.strictSame(comparable(built.objects), comparable(chart.objects), 'kustomize');
+  t.equal(built.stderr, '', 'kustomize finds nothing deprecated');
 
   const args = ['-n', 'ops', `--image=${IMAGE}:${VERSION}`, '--features=all', '--admission-port=10250'];
   const installed = fromYaml((await run(process.execPath, [BIN, 'install', '--dry-run', ...args])).stdout);
@@ -83,6 +84,24 @@ t.test('every address of the service in manifests/ uses $(NAMESPACE)', async (t)
     JSON.stringify(object).includes('.understudy.svc'),
   );
   t.same(elsewhere.map(titleOf), []);
+});
+
+t.test('an overlay on core, with no transformer, gives the same objects as one on base', async (t) => {
+  const shared = { namespace: 'ops', components: [...OPTIONAL, 'cert-manager'] };
+  const base = await kustomize(overlay({ ...shared, resources: ALWAYS, transformers: ['namespace'] }));
+  const core = await kustomize(overlay({ ...shared, resources: ['core', 'eviction'] }));
+  t.ok(core.objects.length > 0);
+  t.strictSame(base.objects, core.objects);
+});
+
+t.test('the operator may patch each shipped controller and webhook, and no other', async (t) => {
+  const shipped = loadManifests([...ALWAYS, ...OPTIONAL], 'ops');
+  const { rules } = find(shipped, 'ClusterRole', 'understudy-operator');
+  const named = (resource) =>
+    new Set(rules.find((rule) => rule.resources.includes(resource) && rule.verbs.includes('patch')).resourceNames);
+  const namesOf = (objects) => new Set(objects.map(({ metadata }) => metadata.name));
+  t.same(named('decoratorcontrollers'), namesOf(controllersOf(shipped)));
+  t.same(named('mutatingwebhookconfigurations'), namesOf(shipped.filter(({ webhooks }) => webhooks)));
 });
 
 t.test('two renders are identical, and hold no secret', async (t) => {
@@ -166,6 +185,58 @@ t.test('the values for pods reach both Deployments', async (t) => {
   t.same(podOf(objects, 'understudy-operator').spec.containers[0].resources.requests, { memory: '64Mi' });
 });
 
+t.test('the common labels reach every object and pod, and no selector', async (t) => {
+  const on = { enabled: true };
+  const commonLabels = { team: 'platform', 'example.com/cost': '42' };
+  const { objects } = await template({
+    ...EVERY_FEATURE,
+    commonLabels,
+    podLabels: { team: 'pods' },
+    certManager: on,
+    serviceMonitor: on,
+    prometheusRule: on,
+    dashboard: on,
+  });
+  t.same(objects.filter(({ metadata }) => metadata.labels['example.com/cost'] !== '42').map(titleOf), []);
+  t.hasStrict(podOf(objects).metadata.labels, { ...commonLabels, team: 'pods' });
+  t.same(find(objects, 'Deployment').spec.selector, { matchLabels: { 'app.kubernetes.io/name': 'understudy' } });
+});
+
+t.test("the selector and the failure policy reach every webhook, and the operator's test gets past them", async (t) => {
+  const notOurs = { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['ops'] };
+  const namespaceSelector = { matchLabels: { tier: 'apps' }, matchExpressions: [notOurs] };
+  const { objects } = await template({ ...EVERY_FEATURE, webhooks: { namespaceSelector, failurePolicy: 'Fail' } });
+  const byName = Object.fromEntries(
+    webhooksOf(objects).map((one) => [one.name.replace('.understudy.internal', ''), one]),
+  );
+  const { 'eviction.check': check, resources, ...others } = byName;
+  for (const webhook of Object.values(others)) {
+    t.same([webhook.namespaceSelector, webhook.failurePolicy], [namespaceSelector, 'Fail'], webhook.name);
+  }
+  t.same(resources.namespaceSelector.matchExpressions, [{ ...notOurs, values: ['kube-system', 'ops'] }, notOurs]);
+  t.same(check.namespaceSelector, { matchLabels: { 'kubernetes.io/metadata.name': 'ops' } });
+  t.same([check.rules, check.clientConfig], [others.eviction.rules, others.eviction.clientConfig]);
+});
+
+t.test("only the service uses the host's network, on the chosen ports", async (t) => {
+  const { objects } = await template({ hostNetwork: true, httpPort: 18080, hooksPort: 18443, admissionPort: 8443 });
+  const { spec } = podOf(objects);
+  t.hasStrict(spec, { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+  t.strictSame(
+    spec.containers[0].ports.map(({ containerPort }) => containerPort),
+    [18080, 18443, 8443],
+  );
+  t.hasStrict(variablesOf(objects), { PORT: '18080', TLS_PORT: '18443', ADMISSION_PORT: '8443' });
+  t.equal(find(objects, 'Deployment').spec.strategy.rollingUpdate.maxUnavailable, 1);
+  t.equal(podOf(objects, 'understudy-operator').spec.hostNetwork, undefined);
+});
+
+t.test('the chart renders without the values that the previous release lacked, as for --reuse-values', async (t) => {
+  const absent = { commonLabels: null, webhooks: null, hostNetwork: null, hooksPort: null, httpPort: null };
+  const [plain, reused] = await Promise.all([template(), template(absent)]);
+  t.equal(reused.stdout, plain.stdout, reused.stderr);
+});
+
 t.test('the chart takes the settings that install takes, and a change restarts the pods', async (t) => {
   const schema = JSON.parse(readFileSync(join(MANIFESTS, 'values.schema.json'), 'utf8'));
   t.same(Object.keys(schema.properties.settings.properties).sort(), SETTABLE.toSorted());
@@ -228,6 +299,10 @@ for (const [what, values, message] of [
   ['a setting of the wrong kind', { settings: { COOLDOWN_SECONDS: '1m' } }, /COOLDOWN_SECONDS/],
   ['a password in the URL', { settings: { PROMETHEUS_URL: 'http://a:hunter2@p' } }, /Secret understudy-settings/],
   ["the hooks' port for the webhooks", { admissionPort: 8443 }, /admissionPort/],
+  ["the kubelet's port on the host's network", { hostNetwork: true, admissionPort: 10250 }, /kubelet/],
+  ['a common label that selects the pods', { commonLabels: { 'app.kubernetes.io/name': 'a' } }, /kubernetes.io\/name/],
+  ['a selector with no matchLabels', { webhooks: { namespaceSelector: { team: 'a' } } }, /team/],
+  ['an unknown failure policy', { webhooks: { failurePolicy: 'fail' } }, /failurePolicy/],
 ]) {
   t.test(`the chart refuses ${what}`, async (t) => {
     const { code, stderr } = await template(values);
@@ -242,7 +317,7 @@ const patchTokens = (change) => [{ target: { kind: 'Secret' }, patch: JSON.strin
 
 t.test("an overlay's namespace and image reach every field, also in a feature that the overlay adds", async (t) => {
   const { objects, stdout } = await kustomize(overlay({ namespace: 'ops', components: OPTIONAL }));
-  t.notMatch(stdout, /namespace: understudy|\.understudy\.svc|\$\(NAMESPACE\)|: understudy:0/);
+  t.notMatch(stdout, /namespace: understudy|\.understudy\.svc|\$\(NAMESPACE\)|: understudy:\d/);
   t.same(find(objects, 'Certificate', 'understudy-tls').spec.dnsNames, ['understudy.ops.svc']);
   t.equal(find(objects, 'ConfigMap').data.PROBE_IMAGE, `${IMAGE}:${VERSION}`);
 });
@@ -262,7 +337,9 @@ t.test('an overlay can leave the Secret to another tool', async (t) => {
 t.test('the name of a generated Secret reaches the pods and the controllers', async (t) => {
   const literals = Object.entries(TOKENS).map((pair) => pair.join('='));
   const secretGenerator = [{ name: 'understudy-tokens', literals }];
-  const { objects } = await kustomize(overlay({ resources: ALWAYS, namespace: 'ops', secretGenerator }));
+  const { objects } = await kustomize(
+    overlay({ resources: ALWAYS, transformers: ['namespace'], namespace: 'ops', secretGenerator }),
+  );
   const { name } = objects.find(({ kind }) => kind === 'Secret').metadata;
   const used = [
     podOf(objects).spec.containers[0].envFrom.at(-1).secretRef.name,

@@ -1,9 +1,14 @@
-// The ways in which the program leaves the checkout. These need the npm registry, but no cluster.
+// The ways in which the program leaves the checkout. These need the npm registry.
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { VERSION } from '../../hooks/installation/package.js';
+import { startCluster } from '../rig/cluster.js';
 import { scratch } from '../rig/files.js';
+import { METACONTROLLER_CRDS } from '../rig/metacontroller.js';
 import { ROOT, run } from '../rig/processes.js';
+import { program } from '../rig/programs.js';
+import { helm, IMAGE } from '../support/renders.js';
 import { serve } from '../support/serve.js';
 
 const directory = scratch();
@@ -25,7 +30,7 @@ function folder(name) {
 /** The working tree as a fresh clone would have it. */
 const source = folder('source');
 for (const name of readdirSync(ROOT)) {
-  if (!['.git', '.tap', '.cluster', 'node_modules', 'dist'].includes(name))
+  if (!['.git', '.tap', '.cluster', 'node_modules', 'dist', 'release'].includes(name))
     cpSync(join(ROOT, name), join(source, name), { recursive: true });
 }
 // To save time, the copy has only the development packages that the build uses, and `make lint` checks its types.
@@ -59,11 +64,28 @@ t.test('it works when installed with npm', async (t) => {
     await works(t, command);
   });
 
-  await t.test('from npm pack', async (t) => {
-    await sh(source, `ln -s "${join(ROOT, 'node_modules')}" node_modules && npm pack && rm node_modules`);
-    await sh(project, `rm -r node_modules/understudy && npm install ${source}/understudy-*.tgz`);
+  await t.test('from the archives of make release', async (t) => {
+    // The packages are the checkout's own, so make must not install them again.
+    const make = `make --assume-old=node_modules/.package-lock.json release HELM="${await program('helm')}"`;
+    await sh(source, `ln -s "${join(ROOT, 'node_modules')}" node_modules && ${make} && rm node_modules`);
+    const archive = (kind) => join(source, 'release', kind, `understudy-${VERSION}.tgz`);
+    await sh(project, `rm -r node_modules/understudy && npm install ${archive('npm')}`);
     t.match(readFileSync(join(project, 'package.json'), 'utf8'), '.tgz');
     await works(t, command);
+
+    const cluster = await startCluster({ install: false, crds: METACONTROLLER_CRDS });
+    t.teardown(cluster.stop);
+    const understudy = (...args) => run(command, [`--kubeconfig=${cluster.kubeconfig}`, ...args]);
+    const imageIn = async (namespace) =>
+      (await cluster.kubectl('get', '-n', namespace, 'deployment/understudy', '-o=jsonpath={..image}')).stdout;
+    t.equal((await understudy('--version')).stdout.trim(), VERSION);
+    t.match(await understudy('install', '--image=u:1', '--no-wait'), { code: 0 });
+    t.equal(await imageIn('understudy'), 'u:1');
+    t.match(await understudy('uninstall'), { code: 0 });
+
+    const args = ['install', 'understudy', archive('chart'), '--namespace=ops', '--create-namespace'];
+    t.match(await helm(args, { crds: { install: false } }, cluster.kubeconfig), { code: 0 });
+    t.equal(await imageIn('ops'), `${IMAGE}:${VERSION}`);
   });
 });
 

@@ -31,14 +31,26 @@ function withObjects(result) {
 export const template = async (values = {}, namespace = 'ops') =>
   withObjects(await helm(['template', 'any', MANIFESTS, `--namespace=${namespace}`], values));
 
+/** Unpacks the folder manifests/ of the previous release. */
+export async function releasedManifests() {
+  await run('tar', ['-xzf', join(ROOT, 'test/releases/0.2.0/manifests.tgz'), '-C', directory]);
+  return join(directory, 'manifests');
+}
+
 let overlays = 0;
 
-/** Writes an overlay, and gives its folder. `resources` and `components` are folders of manifests/. */
-export function overlay({ resources = ['.'], components = [], ...rest }) {
+/** Writes an overlay, and gives its folder. `resources`, `components` and `transformers` are folders of `from`. */
+export function overlay({ resources = ['.'], components = [], transformers = [], from = MANIFESTS, ...rest }) {
   const folder = join(directory, `overlay-${++overlays}`);
-  const locate = (name) => relative(folder, join(MANIFESTS, name));
+  const locate = (names) => names.map((name) => relative(folder, join(from, name)));
   const images = [{ name: 'understudy', newName: IMAGE }];
-  const kustomization = { resources: resources.map(locate), components: components.map(locate), images, ...rest };
+  const kustomization = {
+    resources: locate(resources),
+    components: locate(components),
+    transformers: locate(transformers),
+    images,
+    ...rest,
+  };
   mkdirSync(folder);
   writeFileSync(join(folder, 'kustomization.yaml'), toYaml([kustomization]));
   return folder;

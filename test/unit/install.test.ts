@@ -4,6 +4,7 @@ import { admissionPort } from '../../hooks/cli/arguments.js';
 import { mergeChoices } from '../../hooks/cli/install/choices.js';
 import { findMetacontroller } from '../../hooks/cli/install/survey.js';
 import { completeWebhooks, readControllers } from '../../hooks/operator/callers.js';
+import { readEnvironment } from '../../hooks/operator/environment.js';
 import { isRolledOut } from '../../hooks/operator/service.js';
 import { Kube } from '../../hooks/kube/client.js';
 
@@ -85,6 +86,34 @@ t.test('the operator names a controller that calls another namespace', async (t)
   const spec = { hooks: { sync: { webhook: { url: 'https://understudy.understudy.svc:8443/a' } } } };
   const { kube } = cluster({ decoratorcontrollers: [{ metadata: { name: 'understudy-a' }, spec }] });
   await t.rejects(readControllers(kube, 'ops'), { message: /understudy-a calls .*, not understudy.ops.svc/ });
+});
+
+t.test("the operator reads the service's variables as the kubelet does", async (t) => {
+  const stored = {
+    'configmaps/understudy': { LOG_LEVEL: 'info', MAX_SURGE: '1' },
+    'configmaps/team': { surge: '5', SECONDS: '60' },
+    'secrets/vault': { hook: btoa('a1') },
+  };
+  const kube = new Kube(async ({ path }) => {
+    const data = stored[path.split('/').slice(-2).join('/')];
+    return { status: data ? 200 : 404, body: { data } };
+  });
+  const read = (env, envFrom) => readEnvironment(kube, 'ops', [{ name: 'understudy', env, envFrom }]);
+  const fromSecret = (name, secretKeyRef) => ({ name, valueFrom: { secretKeyRef } });
+
+  const fromElsewhere = { COOLDOWN_surge: '5', COOLDOWN_SECONDS: '60', HOOK_TOKEN: 'a1', MAX_SURGE: '5' };
+  const environment = await read(
+    [
+      fromSecret('HOOK_TOKEN', { name: 'vault', key: 'hook' }),
+      { name: 'MAX_SURGE', valueFrom: { configMapKeyRef: { name: 'team', key: 'surge' } } },
+      fromSecret('LOG_LEVEL', { name: 'absent', key: 'level', optional: true }),
+      { name: 'HOST', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } },
+    ],
+    [{ configMapRef: { name: 'understudy' } }, { prefix: 'COOLDOWN_', configMapRef: { name: 'team' } }],
+  );
+  t.strictSame(environment, { all: { ...fromElsewhere, LOG_LEVEL: 'info', HOST: '' }, fromElsewhere });
+  await t.rejects(read([fromSecret('A', { name: 'vault', key: 'a' })]), { message: 'secret/vault has no key a' });
+  await t.rejects(read([fromSecret('A', { name: 'absent', key: 'a' })]), { message: 'there is no secret/absent yet' });
 });
 
 t.test('a rollout is over only when no old pod can answer', async (t) => {

@@ -3,6 +3,7 @@ import type { KubeObject } from '../../../schemas/kubernetes.js';
 import { BadInput, quote } from '../../../schemas/validate.js';
 import type { Kube } from '../../kube/client.js';
 import { readSettings } from '../../server/settings.js';
+import { CONFIG_MAP } from '../../installation/names.js';
 import { readSecret, SECRET_NAMES } from '../../installation/secrets.js';
 
 export interface Choices {
@@ -18,8 +19,7 @@ export interface Choices {
 
 /** The annotation of the ConfigMap that holds every choice except the settings. */
 export const CHOICES = 'understudy.internal/install';
-export const CONFIG_MAP = { apiVersion: 'v1', resource: 'configmaps', name: 'understudy' };
-export const USUAL_METACONTROLLER_NAMESPACE = 'metacontroller';
+const USUAL_METACONTROLLER_NAMESPACE = 'metacontroller';
 
 /** A URL with a user, a password or a query is kept in a Secret, and is never printed. */
 export const isSecretSetting = (name: string, value: string) => name === 'PROMETHEUS_URL' && /[@?]/.test(value);

@@ -4,11 +4,10 @@ import { hasStatus, type Kube, unlessMissing } from '../../kube/client.js';
 import { connect, type Connection } from '../../kube/connect.js';
 import { toYaml } from '../../kube/yaml.js';
 import { ALWAYS, OPTIONAL } from '../../installation/components.js';
-import { CLEANUP_ROLE } from '../../operator/cleanup-account.js';
+import { CLEANUP_ROLE, CONFIG_MAP } from '../../installation/names.js';
 import { report } from '../terminal.js';
-import { type Choices, CONFIG_MAP, describeChanges, findChoices, isSecretSetting, mergeChoices } from './choices.js';
+import { type Choices, describeChanges, findChoices, isSecretSetting, mergeChoices } from './choices.js';
 import {
-  addressOf,
   DEFAULT_NAMESPACE,
   isCrd,
   isFallback,
@@ -19,6 +18,7 @@ import {
   titleOf,
 } from '../../installation/manifests.js';
 import { waitUntilReady } from '../../installation/ready.js';
+import { Objects } from './objects.js';
 import { hostsOf, type Installation, render } from './render.js';
 import { completeSecrets, readSecrets, SECRET_NAMES, SECRETS, writeSecrets } from '../../installation/secrets.js';
 import { findMetacontroller, findNamespace, refuseHelmRelease, refuseRival } from './survey.js';
@@ -60,14 +60,16 @@ export async function install(options: InstallOptions): Promise<void> {
   const kept = await readSecrets(kube, namespace);
   if (options.renewCertificate) delete kept.server;
   const secrets = await completeSecrets(kept, hostsOf(installation), Date.now());
-  const manifests = await withoutOthersObjects(kube, render(installation, secrets), options.replaceCrds);
+  const objects = new Objects(kube);
+  const manifests = await withoutOthersObjects(objects, render(installation, secrets), options.replaceCrds);
 
   for (const warning of metacontroller.warnings) report(`warning: ${warning}`);
   if (before) {
     for (const change of describeChanges(before, choices)) report(change);
-    await removeUnwanted(kube, installation);
+    await removeUnwanted(objects, installation);
+    if (choices.url) await kube.delete(CLEANUP_ROLE);
   }
-  for (const manifest of manifests) await apply(kube, manifest);
+  for (const manifest of manifests) await apply(objects, manifest);
   if (before) await removeOtherPrometheusUrl(kube, installation);
   if (options.secretsDir) writeSecrets(secrets, options.secretsDir);
   report(`applied ${manifests.length} objects: ${['eviction', ...choices.features].join(', ')}`);
@@ -78,11 +80,11 @@ export async function install(options: InstallOptions): Promise<void> {
 }
 
 /** A namespace or a CRD may exist already, and belong to someone else. */
-async function withoutOthersObjects(kube: Kube, manifests: Manifest[], replaceCrds = false): Promise<Manifest[]> {
+async function withoutOthersObjects(objects: Objects, manifests: Manifest[], replaceCrds = false): Promise<Manifest[]> {
   const wanted: Manifest[] = [];
   for (const manifest of manifests) {
     const isShared = isCrd(manifest) || manifest.kind === 'Namespace';
-    const existing = isShared ? await kube.get<Manifest>(addressOf(manifest)) : undefined;
+    const existing = isShared ? await objects.find(manifest) : undefined;
     if (existing && !isOurs(existing)) {
       if (!isCrd(manifest) || isFallback(manifest)) continue;
       if (!replaceCrds) {
@@ -98,13 +100,12 @@ async function withoutOthersObjects(kube: Kube, manifests: Manifest[], replaceCr
 }
 
 /** Applies without force first, because the API server's refusal lists the fields that someone else has set. */
-async function apply(kube: Kube, manifest: Manifest): Promise<void> {
-  const send = (force: boolean) => kube.patch(addressOf(manifest), manifest, 'apply', { force: String(force) });
+async function apply(objects: Objects, manifest: Manifest): Promise<void> {
   try {
-    await send(false).catch((error: unknown) => {
+    await objects.apply(manifest, false).catch((error: unknown) => {
       if (!hasStatus(error, 409)) throw error;
       for (const line of describeConflicts(error.message)) report(`overwriting ${titleOf(manifest)}: ${line}`);
-      return send(true);
+      return objects.apply(manifest, true);
     });
   } catch (cause) {
     throw new Error(`cannot apply ${titleOf(manifest)}: ${(cause as Error).message}`, { cause });
@@ -122,16 +123,15 @@ function describeConflicts(message: string): string[] {
 }
 
 /** Removes the features that are left out, and the operator if the service is outside the cluster. */
-async function removeUnwanted(kube: Kube, { namespace, features, url }: Installation): Promise<void> {
+async function removeUnwanted(objects: Objects, { namespace, features, url }: Installation): Promise<void> {
   const dropped = OPTIONAL.filter((feature) => !features.includes(feature));
   const unwanted = loadManifests(dropped, namespace).filter((manifest) => !isCrd(manifest));
   if (url) unwanted.push(...loadManifests(ALWAYS, namespace).filter(isOperatorPart));
   for (const manifest of unwanted.reverse()) {
-    if (!(await kube.get(addressOf(manifest)))) continue;
+    if (!(await objects.find(manifest))) continue;
     report(`removing ${titleOf(manifest)}`);
-    await kube.delete(addressOf(manifest));
+    await objects.remove(manifest);
   }
-  if (url) await kube.delete(CLEANUP_ROLE);
 }
 
 /** The URL is in the Secret or in the ConfigMap, never both. An apply does not remove a key that another tool wrote. */

@@ -3,7 +3,7 @@ import { REPLICA_SURGES } from '../../../schemas/eviction.js';
 import type { KubeObject } from '../../../schemas/kubernetes.js';
 import { type Address, hasStatus, type Kube, unlessMissing } from '../../kube/client.js';
 import { DEPLOYMENTS, STATEFUL_SETS } from '../../kube/resources.js';
-import { CONFIG_MAP } from './choices.js';
+import { CONFIG_MAP, CONTROLLER } from '../../installation/names.js';
 import { DEFAULT_NAMESPACE } from '../../installation/manifests.js';
 
 /** Before this version, `ignoreStatusChanges` also drops periodic resyncs. */
@@ -22,11 +22,6 @@ interface Running extends KubeObject {
 }
 
 const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', resource: 'customresourcedefinitions' };
-export const CONTROLLER = {
-  apiVersion: 'metacontroller.k8s.io/v1alpha1',
-  resource: 'compositecontrollers',
-  name: 'understudy-eviction',
-};
 const BINDING: Address = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   resource: 'clusterrolebindings',

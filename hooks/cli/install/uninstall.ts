@@ -4,9 +4,10 @@ import { connect, type Connection } from '../../kube/connect.js';
 import { report } from '../terminal.js';
 import { waitUntil } from '../../installation/wait.js';
 import { ALWAYS, OPTIONAL } from '../../installation/components.js';
-import { CLEANUP_ROLE } from '../../operator/cleanup-account.js';
-import { addressOf, isCaller, isCrd, isOurs, loadManifests, type Manifest } from '../../installation/manifests.js';
+import { CLEANUP_ROLE } from '../../installation/names.js';
+import { isCaller, isCrd, isOurs, loadManifests, type Manifest } from '../../installation/manifests.js';
 import { SECRET_NAMES, SECRETS } from '../../installation/secrets.js';
+import { Objects } from './objects.js';
 import { findNamespace } from './survey.js';
 import { listIfKnown, removeTraces, unfinished } from '../../installation/wind-down.js';
 
@@ -28,8 +29,9 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
   const { kube } = await connect(options);
   const namespace = await findNamespace(kube, options.namespace);
   const manifests = loadManifests([...ALWAYS, ...OPTIONAL], namespace);
+  const objects = new Objects(kube);
   const remove = async (chosen: Manifest[]) => {
-    for (const manifest of chosen) await kube.delete(addressOf(manifest));
+    for (const manifest of chosen) await objects.remove(manifest);
   };
 
   await remove(manifests.filter(({ kind, metadata }) => STARTS_SURGES.includes(`${kind}/${metadata.name}`)));
@@ -44,7 +46,7 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
 
   await remove(manifests.filter(isCaller));
   await removeTraces(kube);
-  for (const crd of manifests.filter(isCrd)) await removeCrd(kube, crd, options.purge);
+  for (const crd of manifests.filter(isCrd)) await removeCrd(kube, objects, crd, options.purge);
   await remove(
     manifests.filter((manifest) => !isCaller(manifest) && !isCrd(manifest) && manifest.kind !== 'Namespace'),
   );
@@ -52,7 +54,7 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
   await kube.delete(CLEANUP_ROLE);
   // Deleting a namespace deletes whatever else people have put in it.
   const shipped = manifests.find(({ kind }) => kind === 'Namespace');
-  const existing = shipped && (await kube.get<Manifest>(addressOf(shipped)));
+  const existing = shipped && (await objects.find(shipped));
   if (existing && isOurs(existing)) {
     if (options.purge) await remove([existing]);
     else report(`kept the namespace ${namespace}: --purge deletes it`);
@@ -61,17 +63,17 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
 }
 
 /** Deleting a CRD deletes its objects, which people wrote. */
-async function removeCrd(kube: Kube, crd: Manifest, purge = false): Promise<void> {
-  const existing = await kube.get<Manifest>(addressOf(crd));
+async function removeCrd(kube: Kube, objects: Objects, crd: Manifest, purge = false): Promise<void> {
+  const existing = await objects.find(crd);
   if (!existing || !isOurs(existing)) return;
   const { group, names, versions } = crd.spec as {
     group: string;
     names: { plural: string };
     versions: { name: string }[];
   };
-  const objects = await listIfKnown(kube, { apiVersion: `${group}/${versions[0]?.name}`, resource: names.plural });
-  if (purge || objects.length === 0) await kube.delete(addressOf(crd));
-  else report(`kept the CRD ${crd.metadata.name} and its ${objects.length} objects: --purge deletes them`);
+  const stored = await listIfKnown(kube, { apiVersion: `${group}/${versions[0]?.name}`, resource: names.plural });
+  if (purge || stored.length === 0) await objects.remove(crd);
+  else report(`kept the CRD ${crd.metadata.name} and its ${stored.length} objects: --purge deletes them`);
 }
 
 async function removeSecrets(kube: Kube, namespace: string): Promise<void> {

@@ -25,7 +25,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: operator
-          image: understudy:0.1.0
+          image: understudy
           args: [operator]
           env:
             - { name: HOST, value: '::' }

@@ -7,4 +7,4 @@ metadata:
 data:
   ENABLED_BY_DEFAULT: 'false'
   ACTIONED_NAMESPACES: ''
-  PROBE_IMAGE: understudy:0.1.0
+  PROBE_IMAGE: understudy
