@@ -2,18 +2,16 @@
 // floor.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
-import { isLive, isReady } from '../../../hooks/kube/pods.js';
-import { DEPLOYMENTS, NODES, PODS } from '../../../hooks/kube/resources.js';
+import { isReady } from '../../../hooks/kube/pods.js';
+import { DEPLOYMENTS } from '../../../hooks/kube/resources.js';
 import { fromYaml } from '../../../hooks/kube/yaml.js';
-import { startCluster, until } from '../../rig/cluster.js';
+import { until } from '../../rig/cluster.js';
 import { freePort, start } from '../../rig/processes.js';
 import * as objects from '../../support/objects.js';
+import { printRuns, requesting, startTimes, watchMoves } from './moves.js';
 
-const { KARPENTER_BIN, KARPENTER_SOURCE, STARTS = '12,25,40', FITS = 'exact,spare' } = process.env;
-const QUIET_MS = 5 * 60_000;
-const GIVE_UP_MS = 10 * 60_000;
+const { KARPENTER_BIN, KARPENTER_SOURCE, FITS = 'exact,spare' } = process.env;
 const namespace = 'shop';
 const POOL = { apiVersion: 'karpenter.sh/v1', resource: 'nodepools', name: 'default' };
 /** A node holds four pods. These many stay on each of the two. */
@@ -64,61 +62,34 @@ async function measure(cluster, startSeconds, fit) {
   const { kube, kubelet } = cluster;
   await startKarpenter(cluster);
   await cluster.addNamespace(namespace, { annotations: { [ANNOTATIONS.minAvailable]: '1' } });
-  const containers = [{ name: 'app', image: 'app:1', resources: { requests: { cpu: '900m' } } }];
   for (let index = 0; index < 8; index++)
-    await cluster.apply(objects.workload('Deployment', namespace, `app-${index}`, { pod: { containers } }));
+    await cluster.apply(
+      objects.workload('Deployment', namespace, `app-${index}`, { pod: requesting({ cpu: '900m' }) }),
+    );
 
-  let tally = {};
-  let watcher;
-  const pods = () => [...(watcher?.objects.values() ?? [])].filter(isLive);
-  const nodes = await cluster.watch(NODES, (current, previous) => {
-    if (!current || !previous) tally.lastMove = Date.now();
-    if (!previous) tally.launched++;
-  });
-  watcher = await cluster.watch({ ...PODS, namespace }, (current, previous) => {
-    if (!current || !previous) tally.lastMove = Date.now();
-    if (!previous || !isReady(previous) || (current && isReady(current))) return;
-    tally.moved++;
-    if (!pods().some((pod) => isReady(pod) && pod.metadata.labels.app === previous.metadata.labels.app)) tally.down++;
-  });
-  await until('two full nodes', () => pods().filter(isReady).length === 8 && nodes.objects.size === 2, 300);
-  for (const [index, node] of [...nodes.objects.keys()].entries()) {
-    for (const { metadata } of pods()
-      .filter(({ spec }) => spec.nodeName === node)
-      .slice(KEPT[fit][index]))
+  const { pods, nodes, after } = await watchMoves(cluster, namespace, { isOurNode: () => true });
+  await until('two full nodes', () => pods().filter(isReady).length === 8 && nodes().length === 2, 300);
+  for (const [index, node] of nodes().entries()) {
+    const onNode = pods().filter(({ spec }) => spec.nodeName === node.metadata.name);
+    for (const { metadata } of onNode.slice(KEPT[fit][index]))
       await kube.delete({ ...DEPLOYMENTS, namespace, name: metadata.labels.app });
   }
   await until('the rest', () => pods().length === KEPT[fit][0] + KEPT[fit][1]);
   kubelet.setTiming(namespace, { startSeconds });
 
-  async function phase(change) {
-    const [begin, startsBefore] = [Date.now(), kubelet.started.length];
-    tally = { launched: 0, moved: 0, down: 0, lastMove: begin };
-    await kube.patch(POOL, { spec: change });
-    while (Date.now() < tally.lastMove + QUIET_MS && tally.lastMove < begin + GIVE_UP_MS) await sleep(1000);
-    const settled =
-      tally.lastMove < begin + GIVE_UP_MS
-        ? `quiet after ${Math.round((tally.lastMove - begin) / 1000)} s`
-        : 'NEVER QUIET';
-    const starts = kubelet.started.length - startsBefore;
-    return `${tally.moved} moved, ${starts} started, ${tally.down} down, ${tally.launched} launched, ${nodes.objects.size} left, ${settled}`;
+  async function phase(spec) {
+    const result = await after(() => kube.patch(POOL, { spec }));
+    return `${result.pods}, ${result.nodes}, ${result.end}`;
   }
+  const setting = `${startSeconds} s starts, ${fit} fit`;
   return {
-    [`Karpenter consolidation, ${startSeconds} s starts, ${fit} fit`]: await phase({
-      disruption: { consolidateAfter: '0s' },
-    }),
-    [`Karpenter drift, ${startSeconds} s starts, ${fit} fit`]: await phase({
-      template: { metadata: { labels: { release: 'next' } } },
-    }),
+    [`Karpenter consolidation, ${setting}`]: await phase({ disruption: { consolidateAfter: '0s' } }),
+    [`Karpenter drift, ${setting}`]: await phase({ template: { metadata: { labels: { release: 'next' } } } }),
   };
 }
 
-// The runs mostly wait, so they run side by side, each in a cluster of its own.
-const runs = [];
-for (const startSeconds of STARTS.split(',').map(Number)) {
-  for (const fit of FITS.split(',')) {
-    const cluster = await startCluster({ crds: readCrds(), quiet: true });
-    runs.push(measure(cluster, startSeconds, fit).finally(cluster.stop));
-  }
-}
-console.log(JSON.stringify(Object.assign({}, ...(await Promise.all(runs)))));
+await printRuns(
+  startTimes('12,25,40').flatMap((startSeconds) =>
+    FITS.split(',').map((fit) => [{ crds: readCrds() }, (cluster) => measure(cluster, startSeconds, fit)]),
+  ),
+);

@@ -18,6 +18,9 @@ const part = (name, variables) => async () => {
 
 const VARIABLES = {
   karpenter: ['KARPENTER_BIN'],
+  'cluster-autoscaler': ['CLUSTER_AUTOSCALER_BIN'],
+  vpa: ['VPA_UPDATER_BIN', 'VPA_ADMISSION_BIN'],
+  descheduler: ['DESCHEDULER_BIN'],
 };
 
 export const NEIGHBOUR_PARTS = Object.fromEntries(
