@@ -1,16 +1,16 @@
-// Today's installer and service, over what release 0.1.0 stored.
+// Today's installer and service, over what the releases stored. The installation is that of 0.1.0.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import t from 'tap';
 import { newAuthority, newCertificate } from '../../hooks/installation/certificates.js';
 import { addressOf, restore } from '../releases/restore.js';
-import { readStored, storedNames } from '../releases/stored.js';
+import { readStored, RELEASES, storedNames } from '../releases/stored.js';
 import { startCluster, until } from '../rig/cluster.js';
-import { START_SECONDS } from '../rig/kubelet.js';
 import { watch } from '../rig/watch.js';
+import { evict, HELD, keepEvicting } from '../support/drainer.js';
+import { untilEvent } from '../support/events.js';
 
-const RELEASE = '0.1.0';
 const SURGES = {
   'stand-in-before': 'a stand-in whose displaced pod is still there',
   'stand-in-after': 'a stand-in whose displaced pod has gone',
@@ -20,6 +20,14 @@ const SURGES = {
   'raise-before': 'a raise whose displaced pod is still there',
   'raise-after': 'a raise whose displaced pod has gone',
   'stateful-after': "a StatefulSet's raise whose displaced pod has gone",
+  'hold-starting': 'a hold whose stand-in is starting',
+  'hold-ready': 'a hold whose stand-in is Ready',
+  ahead: 'a surge ahead of a floor, on a cordon',
+  'ahead-budget': 'a surge ahead of a budget, on a cordon',
+  'hand-over': 'a hand-over after a hold',
+  adopted: 'an adopted stand-in that still has its marks',
+  'raise-held': 'a raise with a hold',
+  'raise-admitted': 'a raise whose held pod has gone',
 };
 const GI = 2 ** 30;
 
@@ -45,18 +53,16 @@ t.teardown(() => sidecar.close().closeAllConnections());
 const stored = {};
 const histories = {};
 let upgraded;
+let restoredAt;
 
 const cluster = await startCluster({
   features: ['volumes', 'resources', 'crashloop'],
   // The rig then runs `install` a second time, to move the service out of the cluster, where it can run.
   async beforeInstall({ plane, understudy, parts }) {
-    for (const name of storedNames(RELEASE)) stored[name] = readStored(RELEASE, name, values);
-    const objects = Object.values(stored).flat();
-    // The simulated kubelet leaves the stored pods as they are.
-    for (const { metadata } of objects.filter(({ kind }) => kind === 'Pod')) {
-      metadata.annotations = { ...metadata.annotations, [START_SECONDS]: '3600' };
-    }
-    await restore(plane, objects);
+    restoredAt = Date.now();
+    for (const release of RELEASES)
+      for (const name of storedNames(release)) stored[name] ??= readStored(release, name, values);
+    await restore(plane, Object.values(stored).flat());
     for (const name of Object.keys(SURGES)) histories[name] = await follow(plane.access, parts, name);
 
     const result = await understudy('install', '--no-wait');
@@ -143,7 +149,7 @@ async function finishSurge(t, namespace) {
   const [scaler] = ofKind(namespace, 'EvictionAutoScaler');
   const [workload] = ofKind(namespace, 'Deployment', 'StatefulSet');
   const drained = ofKind(namespace, 'Node').find(({ spec }) => spec.unschedulable).metadata.name;
-  const hadDisplacedPod = ofKind(namespace, 'Pod').some(({ spec }) => spec.nodeName === drained);
+  const displaced = ofKind(namespace, 'Pod').find(({ spec }) => spec.nodeName === drained);
   const isRaise = scaler.spec.surgeMode === 'Replicas';
   const waitFor = (what, check) =>
     until(`${what} in ${namespace}`, check, 90).catch(async (error) => {
@@ -156,36 +162,51 @@ async function finishSurge(t, namespace) {
   const { metadata } = await setCooldown(601);
   await waitFor('a sync', async () => (await current(scaler)).status.observedGeneration >= metadata.generation);
 
+  const starting = ofKind(namespace, 'Pod').filter((pod) => pod.spec.nodeName && !isReady(pod));
+  async function startPods() {
+    for (const pod of starting.splice(0)) {
+      // A replacement is gone by now if its ReplicaSet has adopted the stand-in.
+      await setStatus(pod, { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] }).catch((error) => {
+        if (error.status !== 404) throw error;
+      });
+    }
+  }
+  if (displaced && starting.length > 0) {
+    const hasBudget = ofKind(namespace, 'PodDisruptionBudget').length > 0;
+    t.match(await evict(kube, displaced), hasBudget ? { status: 429 } : HELD, 'the eviction waits for the extra pod');
+    await startPods();
+  }
   const drain = await cluster.kubectl('drain', drained, '--timeout=90s', `--pod-selector=app=web`);
   t.equal(drain.code, 0, drain.stderr);
-  for (const pod of ofKind(namespace, 'Pod').filter((pod) => pod.spec.nodeName && !isReady(pod))) {
-    // A replacement is gone by now if its ReplicaSet has adopted the stand-in.
-    await setStatus(pod, { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] }).catch((error) => {
-      if (error.status !== 404) throw error;
-    });
-  }
+  await startPods();
   if (isRaise) {
     await waitFor('the replacement', () => history.pods().filter(isReady).length === 2);
     await setCooldown(1);
   }
 
-  const isOwn = (pod) => pod.metadata.ownerReferences.every(({ kind }) => kind !== 'EvictionAutoScaler');
+  const isOwn = ({ metadata: { ownerReferences, labels } }) =>
+    !/EvictionAutoScaler|stand-in-for|controller-uid/.test(JSON.stringify([ownerReferences, labels]));
   const isWhole = () => history.pods().length === 1 && history.pods().every((pod) => isReady(pod) && isOwn(pod));
-  await waitFor('one Ready pod of its own', isWhole);
+  await waitFor('one Ready pod of its own, with no marks', isWhole);
   await waitFor('the end of the surge', async () => {
     const { conditions, standIns = [] } = (await current(scaler)).status;
     return standIns.length === 0 && conditions.some(({ type, status }) => type + status === 'SurgingFalse');
   });
 
   t.equal(history.leastReady, 1, 'no dip');
-  t.equal(history.newPods.size, hadDisplacedPod ? 1 : 0, "no pod is created but the displaced pod's replacement");
+  t.equal(history.newPods.size, displaced ? 1 : 0, "no pod is created but the displaced pod's replacement");
   t.same(history.replicas, isRaise ? [2, 1] : [1]);
   const [pod] = history.pods();
   t.not(pod.spec.nodeName, drained);
-  t.notMatch(JSON.stringify(pod.metadata.labels), /stand-in-for|controller-uid/);
   const { labels, annotations } = (await current(workload)).metadata;
-  t.notMatch(JSON.stringify([labels, annotations]), /understudy\.internal|evictionSurgeReplicas/);
-  const { lastEviction: _last, evictions: _records, cooldownSeconds: _cooldown, ...spec } = scaler.spec;
+  t.notMatch(JSON.stringify([labels, annotations]), /understudy\.internal\/(?!min-available)|evictionSurgeReplicas/);
+  const {
+    lastEviction: _last,
+    evictions: _records,
+    removal: _removal,
+    cooldownSeconds: _cooldown,
+    ...spec
+  } = scaler.spec;
   t.hasStrict(await current(scaler), {
     metadata: { uid: scaler.metadata.uid },
     spec,
@@ -194,7 +215,19 @@ async function finishSurge(t, namespace) {
   t.equal((await current(scaler)).status.recentSurges.length, 1, 'it is still the same surge');
 }
 
-await t.test('side by side', { jobs: 10 }, async (t) => {
+await t.test('side by side', { jobs: 20 }, async (t) => {
+  t.test('a hold with no room ends at the limit that it had, and does not start again', async (t) => {
+    const limitMs = 60_000;
+    const firstTry = Date.now();
+    const drain = keepEvicting(cluster, ofKind('hold-no-room', 'Pod').filter(isReady));
+    await drain.untilGone(90);
+    // The hold was a few seconds old when it was stored.
+    t.ok(Date.now() > restoredAt + limitMs - 5000, 'not early');
+    t.ok(Date.now() < firstTry + limitMs, 'the time before the upgrade counts');
+    const [workload] = ofKind('hold-no-room', 'Deployment');
+    await t.resolves(untilEvent(kube, workload, 'HoldExpired'));
+  });
+
   for (const [name, title] of Object.entries(SURGES)) t.test(`${title} ends whole`, (t) => finishSurge(t, name));
 
   t.test('a grown claim does not grow again until its resize and its cooldown have ended', async (t) => {

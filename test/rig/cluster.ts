@@ -20,6 +20,7 @@ export { until };
  * the objects in `crds`.
  * `apiServer`: more `flags` and `env` for the API server.
  * `replicas`: one object of more settings for each process of the service.
+ * `installer`: another build of the command, which installs its own manifests.
  * `beforeInstall`: a function that runs before Understudy is installed, and before any controller starts.
  */
 export async function startCluster(options = {}) {
@@ -41,7 +42,10 @@ async function assemble(directory, parts, { features = [], env = {}, install = t
   const { kube, access } = plane;
   const kubeconfig = plane.kubeconfig('admin');
   const kubectl = await program('kubectl');
-  const understudy = (...args) => run(process.execPath, [BIN, ...args], { env: { KUBECONFIG: kubeconfig } });
+  function commandOf(bin = BIN) {
+    return (...args) => run(process.execPath, [bin, ...args], { env: { KUBECONFIG: kubeconfig } });
+  }
+  const understudy = commandOf();
 
   /** Server-side applies each object, and gives back the first as stored. */
   async function apply(...objects) {
@@ -55,7 +59,12 @@ async function assemble(directory, parts, { features = [], env = {}, install = t
   await apply(...crds, ...(install ? METACONTROLLER_CRDS : []));
   await options.beforeInstall?.({ plane, understudy, parts });
   const service = install
-    ? await installUnderstudy({ directory, plane, understudy }, features, env, options.replicas)
+    ? await installUnderstudy(
+        { directory, plane, understudy: commandOf(options.installer) },
+        features,
+        env,
+        options.replicas,
+      )
     : undefined;
   await plane.startControllers();
   const kubelet = await startKubelet(kube, access);

@@ -2,6 +2,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { newAuthority, newCertificate } from '../../hooks/installation/certificates.js';
 import { connect } from '../../hooks/kube/connect.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
@@ -48,7 +49,7 @@ export async function startControlPlane(directory, processes, apiServerOptions =
   const kubeconfig = (user, address = server) =>
     writeKubeconfig(directory, address, authority.cert, tokens[user], `${user}.kubeconfig`);
 
-  await launch('etcd', {
+  const etcd = await launch('etcd', {
     'data-dir': file('etcd'),
     'listen-client-urls': etcdUrl,
     'advertise-client-urls': etcdUrl,
@@ -91,6 +92,12 @@ export async function startControlPlane(directory, processes, apiServerOptions =
     kube,
     kubeconfig,
     etcdUrl,
+    /** The API server goes on taking requests, and answers none that needs its storage. */
+    async pauseEtcd(seconds) {
+      process.kill(etcd.pid, 'SIGSTOP');
+      await sleep(seconds * 1000);
+      process.kill(etcd.pid, 'SIGCONT');
+    },
     /** For raw connections: watches and proxies. */
     access: { server, ca: authority.cert, token: tokens.admin, pair },
 

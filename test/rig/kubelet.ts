@@ -1,4 +1,5 @@
 // A simulated kubelet for every Node. It runs nothing.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { NODES, PODS } from '../../hooks/kube/resources.js';
 import { timestamp } from '../../hooks/kube/time.js';
 import { watch } from './watch.js';
@@ -9,16 +10,25 @@ export const STOP_SECONDS = 'kubelet.test/stop-seconds';
 /** On a Node, this annotation holds JSON that overrides parts of its capacity, such as `{"pods":"2"}`. */
 export const CAPACITY = 'kubelet.test/capacity';
 
+/** As `startSeconds`, it leaves a pod waiting for `startWaiting`. */
+export const WHEN_TOLD = 1e6;
+
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const AMPLE = { cpu: '1000', memory: '1000Gi', pods: '2000', 'ephemeral-storage': '1000Gi' };
 
 export async function startKubelet(kube, access) {
   const timings = new Map();
   const [bound, stopping] = [new Set(), new Set()];
+  /** The pods that have a node and have not started, by UID. */
+  const waiting = new Map();
+  let pods;
   /** Every pod that has run, oldest first. A pod that is deleted before it has started does not count. */
   const started = [];
   // The object may have changed or gone in the meantime. Its next event tries again.
   const ignoreFailure = (call) => call.catch(() => {});
+  /** No event follows a write that the API server could not store. */
+  const persist = (call) =>
+    call().catch(({ status }) => status >= 500 && sleep(500, undefined, { ref: false }).then(() => persist(call)));
   const addressOf = ({ metadata: { namespace, name } }) => ({ ...PODS, namespace, name });
   const patchStatus = (pod, status) =>
     kube.patch(
@@ -53,13 +63,15 @@ export async function startKubelet(kube, access) {
     ignoreFailure(kube.patch({ ...NODES, name }, { metadata: { resourceVersion }, spec }));
   }
 
-  function start(pod, boundAt) {
+  function start({ pod, boundAt }) {
+    if (!waiting.delete(pod.metadata.uid)) return;
     const live = pods.objects.get(`${pod.metadata.namespace}/${pod.metadata.name}`);
     if (live?.metadata.uid !== pod.metadata.uid || live.metadata.deletionTimestamp) return;
     started.push(live);
     const isReady = !live.spec.containers.some(({ image }) => image.includes('never-ready'));
     const status = { phase: 'Running', startTime: timestamp(boundAt), ...readiness(isReady) };
-    ignoreFailure(patchStatus(live, { ...status, ...podAddress(live, started.length) }));
+    const address = podAddress(live, started.length);
+    persist(() => patchStatus(live, { ...status, ...address }));
   }
 
   function onPod(pod) {
@@ -68,11 +80,14 @@ export async function startKubelet(kube, access) {
     const { startMs, stopMs } = timingOf(pod);
     if (!deletionTimestamp && !bound.has(uid)) {
       bound.add(uid);
-      setTimeout(start, startMs, pod, Date.now()).unref();
+      // The pods of a restored cluster stay as they are.
+      if (!pods) return;
+      waiting.set(uid, { pod, boundAt: Date.now() });
+      setTimeout(start, startMs, waiting.get(uid)).unref();
     } else if (deletionGracePeriodSeconds > 0 && !stopping.has(uid)) {
       stopping.add(uid);
       const remove = () =>
-        ignoreFailure(kube.delete(addressOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } }));
+        persist(() => kube.delete(addressOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } }));
       // A pod that never ran has nothing to stop.
       setTimeout(
         remove,
@@ -82,11 +97,16 @@ export async function startKubelet(kube, access) {
   }
 
   const nodes = await watch(access, NODES, onNode);
-  const pods = await watch(access, PODS, onPod);
+  pods = await watch(access, PODS, onPod);
   return {
     started,
     /** Sets `startSeconds` and `stopSeconds` for the pods of a namespace, from now on. */
     setTiming: (namespace, timing) => timings.set(namespace, timing),
+    /** Starts the waiting pods of a namespace now, and gives later ones the usual time. */
+    startWaiting(namespace) {
+      timings.delete(namespace);
+      for (const entry of waiting.values()) if (entry.pod.metadata.namespace === namespace) start(entry);
+    },
     setReady: (pod, isReady) => patchStatus(pod, readiness(isReady)),
     stop: () => [nodes, pods].forEach((one) => one.stop()),
   };

@@ -5,56 +5,67 @@ import { join } from 'node:path';
 import { BIN, freePort, start } from './processes.js';
 
 const PORTS = ['PORT', 'TLS_PORT', 'ADMISSION_PORT'];
+/** How long a Service goes on sending new connections to a pod that is stopping. */
+const ENDPOINT_LAG_MS = 1000;
 
-function replica(directory, settings) {
+function replica(directory, { bin = BIN, ...settings }) {
   const self = {
     settings,
     url: `http://127.0.0.1:${settings.PORT}`,
     process: undefined,
+    /** It gets new connections from this time on, and until that one. */
+    endpoint: { from: Infinity, until: Infinity },
     async start() {
-      self.process = start(join(directory, 'understudy.log'), process.execPath, [BIN, 'serve'], settings);
+      self.endpoint = { from: Infinity, until: Infinity };
+      self.process = start(join(directory, 'understudy.log'), process.execPath, [bin, 'serve'], settings);
       await self.process.until('the service', async () => (await fetch(`${self.url}/readyz`)).ok);
+      self.endpoint.from = Date.now();
     },
-    stop: (signal) => self.process?.stop(signal),
+    stop(signal) {
+      self.endpoint.until = Math.min(self.endpoint.until, Date.now() + ENDPOINT_LAG_MS);
+      return self.process?.stop(signal);
+    },
     logs: () => self.process.log(),
     metrics: async () => (await fetch(`${self.url}/metrics`)).text(),
   };
   return self;
 }
 
-/** `replicas` has more settings for each process. */
+const isEndpoint = ({ endpoint }) => endpoint.from <= Date.now() && Date.now() < endpoint.until;
+
+/** `replicas` has more settings for each process. Among them, `bin` names another build of the command. */
 export async function prepareService(directory, settings, replicas = [{}]) {
   if (replicas.length === 1) return replica(directory, { ...settings, ...replicas[0] });
 
   const members = [];
-  for (const own of replicas) {
+  async function add(own = {}) {
     const ports = {};
     for (const name of PORTS) ports[name] = await freePort();
     members.push(replica(directory, { ...settings, ...ports, ...own }));
+    return members.at(-1);
   }
-  for (const name of PORTS) {
-    await balance(
-      settings[name],
-      members.map((member) => member.settings[name]),
-    );
-  }
+  for (const own of replicas) await add(own);
+  for (const name of PORTS)
+    await balance(settings[name], () => members.filter(isEndpoint).map((member) => member.settings[name]));
   return {
     settings,
     url: `http://127.0.0.1:${settings.PORT}`,
     replicas: members,
+    /** Gives one more replica, which has not started. */
+    add,
     start: () => Promise.all(members.map((member) => member.start())),
     stop: (signal) => Promise.all(members.map((member) => member.stop(signal))),
     logs: () => members[0].logs(),
-    metrics: async () => (await Promise.all(members.map((member) => member.metrics()))).join(''),
+    metrics: async () => (await Promise.all(members.filter(isEndpoint).map((member) => member.metrics()))).join(''),
   };
 }
 
-/** Gives each connection to the next replica that accepts it. */
-async function balance(port, targets) {
+/** Gives each connection to the next of `ports()` that accepts it. */
+async function balance(port, ports) {
   let turn = 0;
   const server = createServer({ noDelay: true }, async (client) => {
     client.unref().on('error', () => {});
-    const first = turn++;
+    const [first, targets] = [turn++, ports()];
     for (const offset of targets.keys()) {
       const upstream = connect({ host: '127.0.0.1', port: targets[(first + offset) % targets.length], noDelay: true });
       const isOpen = await once(upstream.unref(), 'connect').catch(() => false);

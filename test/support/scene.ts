@@ -5,6 +5,7 @@ import { PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { addressOf } from '../releases/restore.js';
 import { until } from '../rig/cluster.js';
+import { service, watchEndpoints } from './endpoints.js';
 import * as objects from './objects.js';
 
 /**
@@ -34,7 +35,10 @@ export async function setScene(cluster, namespace, options = {}) {
   const seen = { leastReady: Infinity, mostPods: 0, replicas: [], standIns: new Map() };
   let watcher;
   const pods = () => [...(watcher?.objects.values() ?? [])].filter(isLive);
-  watcher = await cluster.watch({ ...PODS, namespace }, (pod) => {
+  const down = new Set();
+  watcher = await cluster.watch({ ...PODS, namespace }, (pod, previous) => {
+    const app = previous && isReady(previous) && previous.metadata.labels?.app;
+    if (app && !pods().some((other) => other.metadata.labels?.app === app && isReady(other))) down.add(app);
     seen.leastReady = Math.min(seen.leastReady, pods().filter(isReady).length);
     seen.mostPods = Math.max(seen.mostPods, pods().length);
     if (pod && objects.isStandIn(pod)) seen.standIns.set(pod.metadata.uid, pod);
@@ -53,6 +57,8 @@ export async function setScene(cluster, namespace, options = {}) {
     address,
     manifest: workloads[0],
     node: `${namespace}-1`,
+    /** The workloads that have had no Ready pod at some moment. */
+    down: () => [...down],
     own: () => pods().filter((pod) => !objects.isStandIn(pod)),
     standIns: () => pods().filter(objects.isStandIn),
     workload: () => kube.get(address),
@@ -75,17 +81,13 @@ export async function setScene(cluster, namespace, options = {}) {
 
     /** Adds a Service for `web`, and keeps the fewest ready endpoints that it has had in `seen.leastEndpoints`. */
     async watchService() {
-      const spec = { selector: { app: 'web' }, ports: [{ port: 80 }] };
-      await cluster.apply({ apiVersion: 'v1', kind: 'Service', metadata: { namespace, name: 'web' }, spec });
-      let slices;
-      const count = () =>
-        [...(slices?.objects.values() ?? [])]
-          .flatMap(({ endpoints }) => endpoints ?? [])
-          .filter(({ conditions }) => conditions.ready).length;
-      slices = await cluster.watch({ apiVersion: 'discovery.k8s.io/v1', resource: 'endpointslices', namespace }, () => {
-        seen.leastEndpoints = Math.min(seen.leastEndpoints, count());
+      await cluster.apply(service(namespace, 'web'));
+      let count = 0;
+      await watchEndpoints(cluster, namespace, (_name, ready) => {
+        count = ready;
+        seen.leastEndpoints = Math.min(seen.leastEndpoints, ready);
       });
-      await scene.until('the endpoints', () => count() === size);
+      await scene.until('the endpoints', () => count === size);
       seen.leastEndpoints = size;
     },
 
@@ -119,6 +121,14 @@ export async function setScene(cluster, namespace, options = {}) {
         (await scene.scaler()).status.conditions.find((found) => found.type === 'Ready' && found.reason === reason),
       ),
 
+    /** Until every workload has a scaler with a status. */
+    untilScalers: () =>
+      scene.until(
+        'the scalers',
+        async () =>
+          (await kube.list({ ...SCALERS, namespace })).filter(({ status }) => status).length >= workloads.length,
+      ),
+
     untilStandIn: (count = 1) =>
       scene.until('a Ready stand-in', () => scene.standIns().filter(isReady).length === count),
 
@@ -145,3 +155,7 @@ export async function setScene(cluster, namespace, options = {}) {
   Object.assign(seen, { leastReady: size, mostPods: size });
   return scene;
 }
+
+/** As a scene's `others`, these and `web` make `count` workloads. */
+export const othersUpTo = (count) =>
+  Object.fromEntries(Array.from({ length: count - 1 }, (_, index) => [`app-${index}`, {}]));
