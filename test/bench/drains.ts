@@ -1,5 +1,5 @@
 // `kubectl drain` of a node that holds `size` one-replica Deployments, each under minAvailable: 1 or with a floor of 1.
-import { ANNOTATIONS } from '../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
 import { controllerOf, isLive, isReady } from '../../hooks/kube/pods.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/cluster.js';
@@ -8,6 +8,9 @@ import { BY_HAND, requestsOf, untilSettled } from './contenders.js';
 import { idleMs, isWrite } from './figures.js';
 
 const namespace = 'drained';
+
+const titleOf = ({ by, verb, resource, subresource, code }) =>
+  `${by} ${verb} ${resource}${subresource ? `/${subresource}` : ''}${code >= 400 ? ` (${code})` : ''}`;
 
 /** Gives a function that measures one drain. The pods move back and forth between two nodes. */
 export async function prepareDrains(
@@ -73,6 +76,7 @@ export async function prepareDrains(
       firstPodMs: timeline.find(({ extra }) => extra > 0).at - start,
       podSeconds: podMs / 1000 / size,
       requests: requests.length / size,
+      callers: requests.map(titleOf),
       writes: requests.filter(isWrite).length / size,
       rereads: requests.filter((request) => request.by === 'metacontroller' && !isWrite(request)).length / size,
       timeline: timeline.map((point) => ({ ...point, at: (point.at - start) / 1000 })),

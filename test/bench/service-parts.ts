@@ -2,7 +2,7 @@
 import { BY_HAND, CONTAINER_HEAP, TUNED, UNTUNED, withCluster } from './contenders.js';
 import { ratio, spread } from './figures.js';
 import { measureGrowth } from './growth.js';
-import { measureIdle } from './idle.js';
+import { measureIdle, MINUTES } from './idle.js';
 import { COLUMNS, note, pluck, RIVALS } from './report.js';
 import { measureSize, measureThroughput } from './sync.js';
 import { measureWebhook } from './webhook.js';
@@ -49,6 +49,15 @@ export const SERVICE_PARTS = {
       note('Hook calls and API requests a minute, 1000 workloads that have not opted in', contender, figure);
     };
     await Promise.all(COLUMNS.filter((one) => one === TUNED || one === UNTUNED).map(measure));
+  },
+
+  async 'idle-floors'() {
+    const { calls, requests, byRoute } = await withCluster(TUNED, (cluster) =>
+      measureIdle(cluster, 1000, { hasFloor: true }),
+    );
+    const title = `Hook calls and API requests a minute over ${MINUTES} minutes, 1000 workloads that have a floor`;
+    note(title, TUNED, `${calls.toFixed(0)} and ${requests.toFixed(1)}`);
+    for (const [route, count] of Object.entries(byRoute)) note(`Of those calls, ${route}`, TUNED, count.toFixed(1));
   },
 
   async growth() {

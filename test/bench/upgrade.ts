@@ -1,6 +1,6 @@
 // A rolling upgrade: add a node, drain an old one, delete it, and so on. Each node holds ten one-replica Deployments.
 // Half have a closed budget, and half a floor.
-import { ANNOTATIONS } from '../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { NODES, PODS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/cluster.js';
