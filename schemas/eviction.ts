@@ -13,7 +13,7 @@ import {
   Text,
   Time,
 } from './fields.js';
-import { Budget, Claim, KubeObject, NamespacedMeta, Pod, Requirement, Workload } from './kubernetes.js';
+import { Budget, Claim, KubeObject, NamespacedMeta, Node, Pod, Requirement, Workload } from './kubernetes.js';
 import { CompositeRequest } from './metacontroller.js';
 
 export const SCALERS = { apiVersion: 'eviction-autoscaler.azure.com/v1', resource: 'evictionautoscalers' };
@@ -33,16 +33,18 @@ const LastEviction = (description: string) =>
     ),
   );
 
+const UNUSED = 'Not used. It is here so that the objects of an earlier release load whole.';
+
 /** The customize hook sees nothing but the EvictionAutoScaler, so a record also names the objects that a sync needs. */
 export const Attempt = Type.Object({
   podName: Type.String({ description: 'The pod that someone tried to evict.' }),
-  evictionTime: Time('The latest attempt. Retries refresh it at most every 15 seconds.'),
+  evictionTime: Time('The latest attempt. A retry that is refused refreshes it at most every 15 seconds.'),
   firstEvictionTime: Type.Optional(Time('The first attempt of this run of retries.')),
-  isAhead: Flag("Nobody has tried to evict the pod yet. Its node is cordoned, or has a drainer's taint."),
+  isAhead: Flag("The record is for a cordon or a drainer's taint on the pod's node, and not for an eviction."),
   requestedBy: Text('The user who tried to evict the pod.'),
-  keepSeconds: Count('How long this attempt keeps its pod displaced, if that differs from the cooldown.'),
-  heldTime: Type.Optional(Time('When Understudy began to hold the eviction.')),
-  extraPodSeenTime: Type.Optional(Time('When a held eviction last saw an extra pod.')),
+  keepSeconds: Count('How long this record keeps its pod displaced, if that differs from the cooldown.'),
+  heldTime: Type.Optional(Time("The time from which the hold's limit counts.")),
+  deadline: Type.Optional(Time('When the hold ends at the latest: heldTime plus the limit.')),
   admittedTime: Type.Optional(
     Time('Since when Understudy lets the eviction through. The pod counts as gone for 30 seconds after each attempt.'),
   ),
@@ -58,9 +60,10 @@ export const Attempt = Type.Object({
   autoscaler: Text('The HorizontalPodAutoscaler that drives the target.'),
   otherBudgets: ListOf(Type.String(), { description: 'Other PodDisruptionBudgets that select the pod.' }),
   node: Text("The pod's node."),
-  isKarpenterNode: Flag('Karpenter manages that node.'),
-  topology: MapOf(Type.String(), { description: "That node's labels that the pod is spread over, such as its zone." }),
   avoidNodes: ListOf(Type.String(), { description: 'Draining nodes whose taints the pod tolerates.' }),
+  extraPodSeenTime: Type.Optional(Time(UNUSED)),
+  isKarpenterNode: Flag(UNUSED),
+  topology: MapOf(Type.String(), { description: UNUSED }),
 });
 export type Attempt = Static<typeof Attempt>;
 
@@ -112,7 +115,8 @@ const Spec = Type.Object(
       'The latest eviction attempt. Understudy writes it. Patching it by hand asks for a surge.',
     ),
     evictions: MapOf(Attempt, {
-      description: 'Recent eviction attempts, by pod UID. Understudy writes and prunes them.',
+      description:
+        'Recent eviction attempts, by pod UID, and pods on draining nodes, by cordon-UID. Understudy writes and prunes them.',
     }),
     removal: Type.Optional(
       Type.Object(
@@ -152,8 +156,18 @@ const Surge = Type.Object({
   extraPods: Type.Integer({ description: 'The most extra pods at one time.' }),
   startTime: Time('When the first pod was asked for.'),
   endTime: Type.Optional(Time('When the last pod was given back. Absent while the surge runs.')),
+  hadNoPod: Flag('No extra pod of this surge has become available.'),
 });
 export type Surge = Static<typeof Surge>;
+
+const Waiting = Type.Object({
+  pods: Type.Array(Type.String(), { description: 'The pods whose evictions wait.' }),
+  budget: Text('The budget that refuses them. Absent if Understudy holds them for a floor.'),
+  shortfall: Text('How many pods are asked for, and how many one eviction would leave.'),
+  waitsFor: Type.String({ description: 'The pod that they wait for.' }),
+  dueTime: Type.Optional(Time('When that pod should be available. Absent if it has no room.')),
+});
+export type Waiting = Static<typeof Waiting>;
 
 const Status = Type.Object(
   {
@@ -165,6 +179,12 @@ const Status = Type.Object(
     minAvailable: Type.Optional(
       IntOrString({ description: 'The floor that applies, from the spec, an annotation or a setting.' }),
     ),
+    protection: Type.Optional(
+      OneOf(['ExtraPod', 'InTurn', 'None'], {
+        description:
+          'What an eviction can wait for: an extra pod, the sibling that left before it, or nothing. Absent until the workload is known.',
+      }),
+    ),
     cooldownSeconds: Count('The cooldown that applies, if it comes from an annotation or a setting.'),
     minReplicas: Count(
       "The baseline: the target's replicas without our surge. With no target, the workloads' replicas.",
@@ -175,6 +195,7 @@ const Status = Type.Object(
     mode: Type.Optional(Mode('How pods are added.')),
     modeReason: Text('Why that mode is in use.'),
     displacedPods: ListOf(Type.String(), { description: 'Live pods with an eviction attempt inside the cooldown.' }),
+    waiting: ListOf(Waiting, { description: 'The evictions that would still be refused, by workload.' }),
     standIns: ListOf(StandInStatus, { description: 'The stand-in pods.' }),
     standInSerial: Count('Counts up, so that the name of a stand-in is not used again.'),
     recentSurges: ListOf(Surge, { description: 'The last five surges, newest first.' }),
@@ -212,6 +233,10 @@ export type Raise = Static<typeof ReplicaSurgeSpec>;
 export const ReplicaSurge = Type.Object({ ...KubeObject.properties, spec: Type.Optional(ReplicaSurgeSpec) });
 export type ReplicaSurge = Static<typeof ReplicaSurge>;
 
+/** A workload as a decorator gets it. */
+export const Scalable = Type.Object({ ...Workload.properties, kind: Type.String(), metadata: NamespacedMeta });
+export type Scalable = Static<typeof Scalable>;
+
 export const SURGE_GROUP = 'ReplicaSurge.understudy.internal/v1alpha1';
 
 export const SyncRequest = CompositeRequest(
@@ -224,6 +249,7 @@ export const SyncRequest = CompositeRequest(
     'ReplicaSet.apps/v1': Workload,
     'Pod.v1': Pod,
     'PersistentVolumeClaim.v1': Claim,
+    'Node.v1': Node,
     'Namespace.v1': KubeObject,
   },
 );
@@ -250,6 +276,7 @@ export const crds = [
       { name: 'Last eviction', type: 'date', jsonPath: '.spec.lastEviction.evictionTime' },
       { name: 'Floor', type: 'string', jsonPath: '.status.minAvailable' },
       { name: 'Serves', type: 'string', jsonPath: '.status.serves' },
+      { name: 'Protection', type: 'string', jsonPath: '.status.protection' },
       { name: 'Mode reason', type: 'string', jsonPath: '.status.modeReason', priority: 1 },
       { name: 'Displaced', type: 'string', jsonPath: '.status.displacedPods', priority: 1 },
       { name: 'Message', type: 'string', jsonPath: conditionPath('Ready', 'message'), priority: 1 },

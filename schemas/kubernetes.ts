@@ -82,7 +82,9 @@ export const Container = Type.Object({
 });
 export type Container = Static<typeof Container>;
 
-const NodeSelectorTerm = Type.Object({ matchFields: ListOf(Type.Unknown()) });
+const NodeTests = ListOf(Type.Object({ key: Type.String() }));
+const NodeSelectorTerm = Type.Object({ matchExpressions: NodeTests, matchFields: NodeTests });
+const WeightedNodeTerm = Type.Object({ weight: Count(), preference: Type.Optional(NodeSelectorTerm) });
 const WeightedPodTerm = Type.Object({ podAffinityTerm: Type.Object({ topologyKey: Type.String() }) });
 
 const Affinity = Type.Object({
@@ -91,7 +93,7 @@ const Affinity = Type.Object({
       requiredDuringSchedulingIgnoredDuringExecution: Type.Optional(
         Type.Object({ nodeSelectorTerms: ListOf(NodeSelectorTerm) }),
       ),
-      preferredDuringSchedulingIgnoredDuringExecution: ListOf(Type.Unknown()),
+      preferredDuringSchedulingIgnoredDuringExecution: ListOf(WeightedNodeTerm),
     }),
   ),
   podAntiAffinity: Type.Optional(

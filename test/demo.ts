@@ -1,5 +1,5 @@
 // `make demo`: four drains on the local cluster, as a timeline.
-import { ANNOTATIONS } from '../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../hooks/eviction/model/options.js';
 import { isLive, isReady } from '../hooks/kube/pods.js';
 import { PODS } from '../hooks/kube/resources.js';
 import { startCluster } from './rig/cluster.js';

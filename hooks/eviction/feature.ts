@@ -1,33 +1,30 @@
 // The routes of the main job. manifests/eviction/ points Metacontroller and the API server at them.
-import { Scaler, SyncRequest } from '../../schemas/eviction.js';
+import { Scalable, Scaler, SyncRequest } from '../../schemas/eviction.js';
 import { Eviction, KubeObject, Node, Pod, Workload } from '../../schemas/kubernetes.js';
 import { CustomizeRequest, DecoratorRequest } from '../../schemas/metacontroller.js';
 import type { Feature } from '../server/feature.js';
-import { SurgeAhead } from './attempts/ahead.js';
-import { customize } from './customize.js';
+import { syncNode } from './cordon/sync.js';
 import { Gate } from './gate/webhook.js';
-import { FloorRequest, generateForFloor, noteServedBy, reportBadFloor } from './generated/floor.js';
-import { NamedBudget, optIn, OptInRequest } from './generated/opt-in.js';
-import { relateGenerated } from './generated/scaler.js';
-import { takeOver } from './generated/takeover.js';
 import { SharedReads } from './live/shared-reads.js';
 import { evictionMetrics } from './metrics.js';
+import { customize } from './model/customize.js';
 import { answerPing, PING } from './ping.js';
-import { relateSurge, ReplicasRequest, requestReplicas, Scalable } from './replicas/apply.js';
-import { admitReplicas } from './replicas/lower.js';
-import { handOver } from './stand-ins/hand-over.js';
-import { releaser } from './stand-ins/release.js';
+import { handOver } from './release/hand-over.js';
+import { admitReplicas } from './release/replicas.js';
+import { syncRelease } from './release/sync.js';
+import { FloorRequest, generateForFloor, noteServedBy, reportBadFloor } from './scalers/floor.js';
+import { NamedBudget, optIn, OptInRequest } from './scalers/opt-in.js';
+import { relateGenerated } from './scalers/scaler.js';
+import { takeOver } from './scalers/takeover.js';
 import { reportSync } from './surge/effects.js';
-import { nudge } from './surge/nudge.js';
 import { decide } from './surge/policy.js';
+import { relateSurge, ReplicasRequest, requestReplicas } from './surge/replicas/apply.js';
 
 export const eviction: Feature = (host) => {
   const { settings, clock } = host;
   const metrics = evictionMetrics(host);
   const shared = new SharedReads(clock, settings);
   const gate = new Gate(shared, metrics, clock);
-  const ahead = new SurgeAhead(shared, settings, clock);
-  const release = releaser(clock, settings);
 
   // Let `understudy check` and an alert see that Metacontroller runs.
   let heartbeatAt: number | undefined;
@@ -49,7 +46,7 @@ export const eviction: Feature = (host) => {
     return { deny: denial };
   });
   host.clusterHook('/eviction/nodes/sync', DecoratorRequest(Node, {}, {}), ({ object }, call) =>
-    ahead.sync(object, call),
+    syncNode(object, settings, shared, call),
   );
 
   // Decide which pods to add.
@@ -68,9 +65,8 @@ export const eviction: Feature = (host) => {
 
   // Give stand-ins back, wake a surge that is overdue, and notice when a generated scaler becomes the user's.
   host.clusterHook('/eviction/release/sync', DecoratorRequest(Scaler, {}, {}), async ({ object }, call) => {
-    const response = await release(object, call);
     await takeOver(object, call.kube);
-    return { ...response, annotations: nudge(object, call.now) };
+    return syncRelease(object, settings, call);
   });
   host.pureHook('/eviction/hand-over/sync', DecoratorRequest(Pod, {}, {}), ({ object }) => handOver(object));
 

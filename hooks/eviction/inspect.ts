@@ -1,46 +1,43 @@
 // All that code outside this folder may know of the feature. Nothing here writes to a cluster.
 import type { Scaler, SyncRequest } from '../../schemas/eviction.js';
-import type { Budget, Claim, Pod, Workload } from '../../schemas/kubernetes.js';
+import type { KubeObject, Node, Pod } from '../../schemas/kubernetes.js';
 import { conditionOf } from '../kube/pods.js';
-import { instantOf, timestamp } from '../kube/time.js';
-import { withWorkloadSelector } from './attempts/gather.js';
-import { attemptOn, autoscalerOf, type Hpa } from './attempts/records.js';
-import { cooldownEnd } from './last-eviction.js';
-import { type Defaults, type Options, optionsOf } from './options.js';
-import { replicaSetOf, workloadOf } from './owners.js';
-import { baselineOf } from './replicas/baseline.js';
-import { budgetsOf, memberOf } from './serving.js';
-import { attemptsOf, expiryOf, waitingSince } from './spec.js';
-import { capOf } from './surge/cap.js';
+import { timestamp } from '../kube/time.js';
+import { releaseOf } from './model/marks.js';
+import type { Defaults } from './model/options.js';
+import { recordOf, type Surroundings } from './model/records.js';
+import { budgetsOf, memberOf } from './model/serving.js';
+import { situationOf } from './model/situation.js';
+import { cooldownEnd, refusedAttemptsOf, troubleOf, waitingSince } from './model/spec.js';
 import { MODE_REASONS } from './surge/mode.js';
-import type { Observed } from './surge/observe.js';
 import { decide } from './surge/policy.js';
-import { type Problem, problem } from './surge/problems.js';
-import { situationOf } from './surge/situation.js';
 
 // Which scaler serves a pod, with which options, and what its sync hook sees.
-export { readWorkload } from './attempts/gather.js';
-export { caresAboutAutoscalers, type Hpa } from './attempts/records.js';
-export { desiredHealthy, share } from './budget.js';
-export { customize } from './customize.js';
-export { ENABLE } from './generated/opt-in.js';
-export { generatedScaler } from './generated/scaler.js';
-export { ANNOTATIONS, type Defaults, type Options, optionsOf } from './options.js';
-export { replicaSetOf, workloadOf } from './owners.js';
-export { budgetsOf, memberOf, scalerFor } from './serving.js';
-export { startDurationMs } from './startup.js';
-export type { Problem } from './surge/problems.js';
+export { readWorkload } from './live/workload.js';
+export { caresAboutAutoscalers, type Hpa } from './model/records.js';
+export { desiredHealthy, share } from './model/budget.js';
+export { customize } from './model/customize.js';
+export { ENABLE } from './model/marks.js';
+export { generatedScaler } from './scalers/scaler.js';
+export { ANNOTATIONS, type Defaults, type Options, optionsOf } from './model/options.js';
+export { replicaSetOf, workloadOf } from './model/owners.js';
+export { budgetsOf, memberOf, scalerFor } from './model/serving.js';
+export { isDraining } from './model/nodes.js';
+export { type Protection, protectionOf } from './model/protection.js';
+export { HOLD } from './model/marks.js';
+export { startDurationMs } from './model/startup.js';
+export type { Problem } from './model/problems.js';
 
 // Signs of life.
 export { HEARTBEAT, heartbeatAgeIn, PING } from './ping.js';
 
 // The marks that an uninstall removes.
-export { SURGE_AHEAD } from './attempts/ahead-limits.js';
-export { DRAINING_SINCE } from './attempts/ahead.js';
-export { GENERATED } from './generated/marks.js';
-export { SURGE_ANNOTATION } from './replicas/apply.js';
-export { BASELINE, baselineOf, RAISED_TO } from './replicas/baseline.js';
-export { unmark } from './stand-ins/marks.js';
+export { SURGE_AHEAD } from './model/marks.js';
+export { DRAINING, DRAINING_SINCE } from './model/marks.js';
+export { GENERATED } from './model/marks.js';
+export { SURGE_ANNOTATION } from './surge/replicas/apply.js';
+export { BASELINE, baselineOf, RAISED_TO } from './model/baseline.js';
+export { unmark } from './model/marks.js';
 
 /** A displaced pod may yet start a surge, until its cooldown ends. */
 export const mayYetSurge = (scaler: Scaler, now: number) =>
@@ -48,9 +45,10 @@ export const mayYetSurge = (scaler: Scaler, now: number) =>
   (!!scaler.status?.displacedPods || scaler.status?.observedGeneration !== scaler.metadata.generation);
 
 /** An eviction that someone has tried, and that has not gone through. */
-export interface Wait {
+export interface RefusedEviction {
   namespace: string;
   pod: string;
+  uid: string;
   node?: string;
   /** `Kind/name` */
   workload?: string;
@@ -63,68 +61,30 @@ export interface Wait {
 }
 
 /** The scaler may still list a pod that has gone. */
-export function waitsOf(scaler: Scaler, now: number): Wait[] {
+export function waitsOf(scaler: Scaler, now: number): RefusedEviction[] {
   const { namespace, name } = scaler.metadata;
-  const ready = conditionOf(scaler, 'Ready');
-  const trouble = ready?.status === 'False' ? ` (${ready.reason}: ${ready.message})` : '';
-  const limitMs = optionsOf({ scaler, defaults: {} }).maxHoldSeconds * 1000;
-  return attemptsOf(scaler)
-    .filter((attempt) => !attempt.isAhead && !attempt.admittedTime && now < expiryOf(scaler, attempt))
-    .map((attempt): Wait => {
-      const { podName: pod, node, workload, requestedBy, heldTime, budget = name } = attempt;
-      const common = { namespace, pod, node, workload, requestedBy, since: timestamp(waitingSince(attempt)) };
-      if (!heldTime) return { ...common, state: 'Blocked', waitsFor: `the budget ${budget}${trouble}` };
-      const deadline = timestamp(instantOf(heldTime) + limitMs);
-      return { ...common, state: 'Held', waitsFor: `an extra pod${trouble}`, deadline };
-    });
+  const trouble = troubleOf(scaler.status);
+  const report = trouble ? ` (${trouble.reason}: ${trouble.message})` : '';
+  return refusedAttemptsOf(scaler, now).map((attempt): RefusedEviction => {
+    const { podName: pod, uid, node, workload, requestedBy, heldTime, deadline, budget = name } = attempt;
+    const common = { namespace, pod, uid, node, workload, requestedBy, since: timestamp(waitingSince(attempt)) };
+    const waiting = scaler.status?.waiting?.find(({ pods }) => pods.includes(pod));
+    if (heldTime && !waiting?.budget)
+      return { ...common, state: 'Held', waitsFor: `${waiting?.waitsFor ?? 'another pod'}${report}`, deadline };
+    const cause = waiting ? `, which waits for ${waiting.waitsFor}` : '';
+    return { ...common, state: 'Blocked', waitsFor: `the budget ${budget}${cause}${report}` };
+  });
 }
 
-/** How a workload's floor is kept. */
-export interface Protection {
-  /**
-   * ExtraPod: up to `cap` stand-ins at a time. If they find no room or quota, the pods go in turn.
-   * InTurn: an eviction below the floor, or below the replicas minus one, waits for the sibling that left before it.
-   * None: the pod goes at once.
-   */
-  by: 'ExtraPod' | 'InTurn' | 'None';
-  cap: number;
-  /** Why there is no extra pod. */
-  why?: Problem;
-}
-
-interface Member {
-  pod: Pod;
-  workload: Workload;
-  /** The claims of the pod's namespace. */
-  claims: Claim[];
-  options: Options;
-}
-
-export function protectionOf({ pod, workload, claims, options }: Member): Protection {
-  const { name } = workload.metadata;
-  const observed = { scaler: { metadata: { name } }, claims, optionsFor: () => options } as unknown as Observed;
-  const pinnedTo = workload.spec.template?.spec?.nodeName;
-  let cap = capOf(observed, pod, workload);
-  if (pinnedTo) cap = problem('PinnedToNode', workloadOf(pod), pinnedTo);
-  if (!replicaSetOf(pod)) cap = problem('UnsupportedOwner', pod.metadata.name, workload.kind ?? '', name, name);
-  if (typeof cap === 'number') return { by: 'ExtraPod', cap };
-  return { by: baselineOf(workload) > 1 ? 'InTurn' : 'None', cap: 0, why: cap };
-}
-
-interface Surroundings {
-  /** The budgets and the autoscalers of the scaler's namespace. */
-  budgets: Budget[];
-  hpas: Hpa[];
-  /** The pods' workload, if it has a floor. */
-  workload?: Workload;
-}
+/** Someone has ended the holds of this pod. */
+export const isReleased = ({ pod, node, namespace }: { pod: Pod; node?: Node; namespace?: KubeObject }) =>
+  releaseOf(pod, node, namespace).isReleased;
 
 /** A copy of the scaler, as it would be if someone had just tried to evict these pods. */
-export function withAttempts(scaler: Scaler, pods: Pod[], { budgets, hpas, workload }: Surroundings, now: number) {
-  const surroundings = { autoscaler: autoscalerOf(scaler, hpas) };
+export function withAttempts(scaler: Scaler, pods: Pod[], surroundings: Surroundings, now: number) {
   const records = pods.map((pod) => {
-    const attempt = attemptOn(pod, { scaler, budgets: budgetsOf(memberOf(pod), budgets), surroundings }, now);
-    return [pod.metadata.uid ?? '', workload ? withWorkloadSelector(attempt, workload) : attempt] as const;
+    const budgets = budgetsOf(memberOf(pod), surroundings.budgets);
+    return [pod.metadata.uid ?? '', recordOf(scaler, pod, { ...surroundings, budgets }, now)] as const;
   });
   const { podName, evictionTime } = records[0]?.[1] ?? {};
   const spec = { ...scaler.spec, evictions: Object.fromEntries(records), lastEviction: { podName, evictionTime } };
@@ -179,3 +139,5 @@ export function explanationOf(request: SyncRequest, now: number, defaults: Defau
   };
   return Object.entries(rows).flatMap(([title, text]): [string, string][] => (text ? [[title, text]] : []));
 }
+
+export type { RefusedEviction as Wait };

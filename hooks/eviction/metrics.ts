@@ -4,14 +4,13 @@ import { conditionOf } from '../kube/pods.js';
 import { Recent } from '../kube/recent.js';
 import { counter } from '../server/counter.js';
 import type { Host } from '../server/feature.js';
-import { attemptsOf, expiryOf } from './spec.js';
-import { REASONS } from './surge/problems.js';
+import { SCRAPE_MS } from './model/durations.js';
+import { REASONS } from './model/problems.js';
+import { attemptsOf, refusedAttemptsOf } from './model/spec.js';
 
 /** Tenants choose the names. Beyond this many, further ones share the labels `other`. */
 const MAX_WORKLOADS = 500;
 const OTHER = { namespace: 'other', workload: 'other' };
-/** Anyone who can reach the port can scrape, so the API server is asked at most this often. */
-const SCRAPE_MAX_AGE_MS = 10_000;
 
 type Workload = { namespace: string; workload: string };
 
@@ -33,6 +32,9 @@ export function evictionMetrics(host: Host) {
     ...byWorkload('hold_duration_seconds', 'How long an eviction was held before it went on.', 'outcome'),
     buckets: [5, 15, 30, 60, 120, 300],
   });
+  const belowFloor = new Counter(
+    byWorkload('evictions_below_floor_total', 'Evictions that went on although they left too few pods.', 'cause'),
+  );
   const bounded = boundedLabels();
   currentStateMetrics(host);
 
@@ -53,6 +55,7 @@ export function evictionMetrics(host: Host) {
       surges({ mode });
       workloadSurges.inc({ ...bounded(workload), mode });
     },
+    belowFloor: (workload: Workload, cause: string) => belowFloor.inc({ ...bounded(workload), cause }),
     holdStarted: (workload: Workload) => holds.inc(bounded(workload)),
     holdEnded: (workload: Workload, outcome: 'available' | 'let_go', seconds: number) =>
       holdSeconds.observe({ ...bounded(workload), outcome }, Math.max(0, seconds)),
@@ -99,7 +102,7 @@ function currentStateMetrics({ registry, kube, clock }: Host): void {
       labelNames: ['namespace', 'workload', ...more],
       registers: [registry],
       async collect() {
-        const samples = (await recent.get('scalers', SCRAPE_MAX_AGE_MS, read))[field];
+        const samples = (await recent.get('scalers', SCRAPE_MS, read))[field];
         const bounded = boundedLabels();
         gauge.reset();
         for (const { labels, value } of samples) gauge.inc({ ...labels, ...bounded(labels) }, value);
@@ -110,12 +113,8 @@ function currentStateMetrics({ registry, kube, clock }: Host): void {
 
 function blockedPods(scaler: Scaler, now: number): Sample[] {
   const { namespace } = scaler.metadata;
-  const isLive = (podName: string) => scaler.status?.displacedPods?.includes(podName);
-  return attemptsOf(scaler)
-    .filter(
-      (attempt) =>
-        !attempt.isAhead && !attempt.admittedTime && now < expiryOf(scaler, attempt) && isLive(attempt.podName),
-    )
+  return refusedAttemptsOf(scaler, now)
+    .filter(({ podName }) => scaler.status?.displacedPods?.includes(podName))
     .map(({ workload = 'unknown' }) => ({ labels: { namespace, workload: workload.slice(0, 300) }, value: 1 }));
 }
 

@@ -5,6 +5,7 @@ import { CRASHLOOP_MARKS } from '../crashloop/marks.js';
 import {
   BASELINE,
   baselineOf,
+  DRAINING,
   DRAINING_SINCE,
   GENERATED,
   mayYetSurge,
@@ -23,6 +24,11 @@ import { VOLUME_MARKS } from '../volumes/marks.js';
 
 export const listIfKnown = async <T = KubeObject>(kube: Kube, address: Address, labelSelector?: string) =>
   (await unlessMissing(kube.list<T>(address, labelSelector ? { labelSelector } : {}))) ?? [];
+
+const NODE_MARKS = { resource: NODES, labels: [DRAINING, SURGE_AHEAD], annotations: [DRAINING_SINCE] };
+
+/** A surge ahead of an eviction lasts for as long as its node has our marks. */
+export const endSurgesAhead = (kube: Kube) => removeMarks(kube, NODE_MARKS);
 
 export async function unfinished(kube: Kube): Promise<string | undefined> {
   const objects = [
@@ -58,6 +64,5 @@ export async function removeTraces(kube: Kube): Promise<void> {
   for (const surge of await listIfKnown(kube, REPLICA_SURGES)) await kube.delete(at(REPLICA_SURGES, surge));
   for (const scaler of await listIfKnown(kube, SCALERS, GENERATED)) await kube.delete(at(SCALERS, scaler));
 
-  const nodeMarks = { resource: NODES, labels: [SURGE_AHEAD], annotations: [DRAINING_SINCE] };
-  for (const marks of [nodeMarks, ...VOLUME_MARKS, ...CRASHLOOP_MARKS]) await removeMarks(kube, marks);
+  for (const marks of [NODE_MARKS, ...VOLUME_MARKS, ...CRASHLOOP_MARKS]) await removeMarks(kube, marks);
 }

@@ -25,6 +25,15 @@ export class Recent<T> {
     return entry.value;
   }
 
+  /** What `set` has left, unless it has been forgotten since. */
+  peek(key: string): Promise<T> | undefined {
+    return this.entries.get(key)?.value;
+  }
+
+  set(key: string, value: T): void {
+    void this.get(key, -Infinity, async () => value);
+  }
+
   forget(key: string): void {
     this.entries.delete(key);
   }

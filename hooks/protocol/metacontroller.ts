@@ -32,6 +32,7 @@ const KINDS: Record<string, string> = {
   replicasets: 'ReplicaSet',
   pods: 'Pod',
   persistentvolumeclaims: 'PersistentVolumeClaim',
+  nodes: 'Node',
   namespaces: 'Namespace',
   replicasurges: 'ReplicaSurge',
 };

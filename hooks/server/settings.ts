@@ -58,6 +58,7 @@ export function readSettings(environment: Environment) {
     maxSurgeAheadPods: integer('MAX_SURGE_AHEAD_PODS', 20, 100_000),
     minAvailable: PARSERS.minAvailable(text('MIN_AVAILABLE'), 'MIN_AVAILABLE'),
     maxHoldSeconds: PARSERS.maxHoldSeconds(text('MAX_HOLD_SECONDS'), 'MAX_HOLD_SECONDS'),
+    maxHoldSecondsCap: PARSERS.maxHoldSeconds(text('MAX_HOLD_SECONDS_CAP'), 'MAX_HOLD_SECONDS_CAP'),
     cooldownSeconds: PARSERS.cooldownSeconds(text('COOLDOWN_SECONDS'), 'COOLDOWN_SECONDS'),
     maxSurge: PARSERS.maxSurge(text('MAX_SURGE'), 'MAX_SURGE'),
     observeOnly: PARSERS.observeOnly(text('OBSERVE_ONLY'), 'OBSERVE_ONLY'),

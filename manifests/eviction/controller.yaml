@@ -5,7 +5,7 @@ metadata:
   name: understudy-eviction
 spec:
   # Each periodic sync costs an API request, so they are rare.
-  resyncPeriodSeconds: 1800
+  resyncPeriodSeconds: 14400
   generateSelector: true
   parentResource:
     apiVersion: eviction-autoscaler.azure.com/v1

@@ -52,6 +52,9 @@ spec:
         - name: Serves
           type: string
           jsonPath: .status.serves
+        - name: Protection
+          type: string
+          jsonPath: .status.protection
         - name: Mode reason
           type: string
           jsonPath: .status.modeReason
@@ -153,7 +156,7 @@ spec:
                         description: The pod that someone tried to evict.
                       evictionTime:
                         type: string
-                        description: The latest attempt. Retries refresh it at most every 15 seconds.
+                        description: The latest attempt. A retry that is refused refreshes it at most every 15 seconds.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       firstEvictionTime:
@@ -163,22 +166,22 @@ spec:
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       isAhead:
                         type: boolean
-                        description: Nobody has tried to evict the pod yet. Its node is cordoned, or has a drainer's taint.
+                        description: The record is for a cordon or a drainer's taint on the pod's node, and not for an eviction.
                       requestedBy:
                         type: string
                         description: The user who tried to evict the pod.
                       keepSeconds:
                         type: integer
-                        description: How long this attempt keeps its pod displaced, if that differs from the cooldown.
+                        description: How long this record keeps its pod displaced, if that differs from the cooldown.
                         minimum: 0
                       heldTime:
                         type: string
-                        description: When Understudy began to hold the eviction.
+                        description: The time from which the hold's limit counts.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
-                      extraPodSeenTime:
+                      deadline:
                         type: string
-                        description: When a held eviction last saw an extra pod.
+                        description: "When the hold ends at the latest: heldTime plus the limit."
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       admittedTime:
@@ -264,20 +267,26 @@ spec:
                       node:
                         type: string
                         description: The pod's node.
-                      isKarpenterNode:
-                        type: boolean
-                        description: Karpenter manages that node.
-                      topology:
-                        type: object
-                        additionalProperties:
-                          type: string
-                        description: That node's labels that the pod is spread over, such as its zone.
                       avoidNodes:
                         type: array
                         items:
                           type: string
                         description: Draining nodes whose taints the pod tolerates.
-                  description: Recent eviction attempts, by pod UID. Understudy writes and prunes them.
+                      extraPodSeenTime:
+                        type: string
+                        description: Not used. It is here so that the objects of an earlier release load whole.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
+                      isKarpenterNode:
+                        type: boolean
+                        description: Not used. It is here so that the objects of an earlier release load whole.
+                      topology:
+                        type: object
+                        additionalProperties:
+                          type: string
+                        description: Not used. It is here so that the objects of an earlier release load whole.
+                  description: Recent eviction attempts, by pod UID, and pods on draining nodes, by cordon-UID. Understudy writes and
+                    prunes them.
                 removal:
                   type: object
                   required:
@@ -349,6 +358,14 @@ spec:
                     - type: string
                   x-kubernetes-int-or-string: true
                   description: The floor that applies, from the spec, an annotation or a setting.
+                protection:
+                  type: string
+                  enum:
+                    - ExtraPod
+                    - InTurn
+                    - None
+                  description: "What an eviction can wait for: an extra pod, the sibling that left before it, or nothing. Absent until the
+                    workload is known."
                 cooldownSeconds:
                   type: integer
                   description: The cooldown that applies, if it comes from an annotation or a setting.
@@ -391,6 +408,34 @@ spec:
                   items:
                     type: string
                   description: Live pods with an eviction attempt inside the cooldown.
+                waiting:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - pods
+                      - waitsFor
+                    properties:
+                      pods:
+                        type: array
+                        items:
+                          type: string
+                        description: The pods whose evictions wait.
+                      budget:
+                        type: string
+                        description: The budget that refuses them. Absent if Understudy holds them for a floor.
+                      shortfall:
+                        type: string
+                        description: How many pods are asked for, and how many one eviction would leave.
+                      waitsFor:
+                        type: string
+                        description: The pod that they wait for.
+                      dueTime:
+                        type: string
+                        description: When that pod should be available. Absent if it has no room.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
+                  description: The evictions that would still be refused, by workload.
                 standIns:
                   type: array
                   items:
@@ -463,6 +508,9 @@ spec:
                         description: When the last pod was given back. Absent while the surge runs.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
+                      hadNoPod:
+                        type: boolean
+                        description: No extra pod of this surge has become available.
                   description: The last five surges, newest first.
                 lastResetTime:
                   type: string

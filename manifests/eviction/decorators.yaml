@@ -63,7 +63,7 @@ kind: DecoratorController
 metadata:
   name: understudy-release
 spec:
-  resyncPeriodSeconds: 30
+  resyncPeriodSeconds: 14400
   resources:
     - { apiVersion: eviction-autoscaler.azure.com/v1, resource: evictionautoscalers }
   hooks:
@@ -137,6 +137,7 @@ spec:
   resyncPeriodSeconds: 3600
   resources:
     - { apiVersion: apps/v1, resource: deployments, ignoreStatusChanges: true }
+    - { apiVersion: apps/v1, resource: statefulsets, ignoreStatusChanges: true }
     # Those that no Deployment made.
     - apiVersion: apps/v1
       resource: replicasets
@@ -161,7 +162,7 @@ spec:
       authorization:
         secretRef: { namespace: understudy, name: understudy-tokens, key: HOOK_TOKEN }
 ---
-# Records eviction attempts ahead of time, for the pods on a node that is cordoned or has a drain taint.
+# Labels a node that is cordoned or has a drain taint, and records its pods ahead of their evictions.
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:

@@ -11,8 +11,10 @@ rules:
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list] }
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list] }
-  # Record the attempt, and say what was done.
-  - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers], verbs: [get, list, patch] }
+  # Name the quotas when a hold ends because no pod could be created.
+  - { apiGroups: [''], resources: [resourcequotas], verbs: [list] }
+  # Record the attempt, even if Metacontroller has not generated the EvictionAutoScaler yet, and say what was done.
+  - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers], verbs: [get, list, create, patch] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
   # OpenShift requires this to remove the owner of a generated EvictionAutoScaler that a user has taken over.
   - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers], verbs: [delete] }
@@ -26,6 +28,23 @@ kind: ClusterRoleBinding
 metadata:
   name: understudy-eviction
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: understudy-eviction }
+subjects:
+  - { kind: ServiceAccount, name: understudy, namespace: understudy }
+---
+# Collects the rules that let the service read custom controllers' workloads. See docs/floors.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: understudy-workloads
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: { understudy.internal/aggregate-to-understudy: 'true' }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: understudy-workloads
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: understudy-workloads }
 subjects:
   - { kind: ServiceAccount, name: understudy, namespace: understudy }
 ---

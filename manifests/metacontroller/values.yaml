@@ -72,7 +72,9 @@ clusterRole:
     # OpenShift requires this on the owner of an object that Metacontroller creates.
     - { apiGroups: [eviction-autoscaler.azure.com], resources: [evictionautoscalers/finalizers], verbs: [update] }
     - { apiGroups: [policy], resources: [poddisruptionbudgets/finalizers], verbs: [update] }
-    - { apiGroups: [apps], resources: [deployments/finalizers, replicasets/finalizers], verbs: [update] }
+    - apiGroups: [apps]
+      resources: [deployments/finalizers, statefulsets/finalizers, replicasets/finalizers]
+      verbs: [update]
 
     # Only for the feature `volumes`.
     - { apiGroups: [''], resources: [persistentvolumeclaims], verbs: [update] }

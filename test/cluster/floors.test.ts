@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { ANNOTATIONS } from '../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../hooks/eviction/model/options.js';
 import { isReady, readinessChangedAt } from '../../hooks/kube/pods.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';

@@ -1,6 +1,6 @@
 // Slow pods, full nodes and real upgrade habits. test/unit/eviction/no-harm.suite.ts has the cases that take minutes.
 import t from 'tap';
-import { SURGE_AHEAD } from '../../hooks/eviction/attempts/ahead-limits.js';
+import { SURGE_AHEAD } from '../../hooks/eviction/model/marks.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, NODES, PODS } from '../../hooks/kube/resources.js';
 import { IS_REAL } from '../rig/metacontroller.js';

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { DRAINING_SINCE } from '../../hooks/eviction/attempts/ahead.js';
+import { DRAINING_SINCE } from '../../hooks/eviction/model/marks.js';
 import { NAMESPACES, NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';

@@ -1,7 +1,7 @@
 // The soak's workloads, and the judge that watches them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ANNOTATIONS } from '../../hooks/eviction/options.js';
-import { BASELINE, RAISED_TO } from '../../hooks/eviction/replicas/baseline.js';
+import { ANNOTATIONS } from '../../hooks/eviction/model/options.js';
+import { BASELINE, RAISED_TO } from '../../hooks/eviction/model/baseline.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, DEPLOYMENTS, PODS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/cluster.js';

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { MODE_REASONS } from '../../hooks/eviction/surge/mode.js';
-import { REASONS } from '../../hooks/eviction/surge/problems.js';
+import { REASONS } from '../../hooks/eviction/model/problems.js';
 import { ROOT, run } from '../rig/processes.js';
 import { serve } from '../support/serve.js';
 import { routeNames } from '../support/service.js';

@@ -9,7 +9,7 @@ import { isCaller, isCrd, isOurs, loadManifests, type Manifest } from '../../ins
 import { SECRET_NAMES, SECRETS } from '../../installation/secrets.js';
 import { Objects } from './objects.js';
 import { findNamespace } from './survey.js';
-import { listIfKnown, removeTraces, unfinished } from '../../installation/wind-down.js';
+import { listIfKnown, endSurgesAhead, removeTraces, unfinished } from '../../installation/wind-down.js';
 
 export interface UninstallOptions extends Connection {
   namespace?: string;
@@ -35,6 +35,7 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
   };
 
   await remove(manifests.filter(({ kind, metadata }) => STARTS_SURGES.includes(`${kind}/${metadata.name}`)));
+  await endSurgesAhead(kube);
   report('no new surge can start');
   if (!options.force) {
     await waitUntil(

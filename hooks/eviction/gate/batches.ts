@@ -1,6 +1,6 @@
 interface Waiter<Item, Result> {
   item: Item;
-  resolve: (result: Result) => void;
+  resolve: (result: Result | undefined) => void;
   reject: (error: unknown) => void;
 }
 
@@ -8,10 +8,10 @@ interface Waiter<Item, Result> {
 export class Batches<Item, Result> {
   private readonly queues = new Map<string, Waiter<Item, Result>[]>();
 
-  /** `run` gives a function that finds each item's result by its index. `hasWaited` is false for a key that was idle. */
-  constructor(private readonly run: (items: Item[], hasWaited: boolean) => Promise<(index: number) => Result>) {}
+  /** `run` gives the results in the order of the items. `hasWaited` is false for a key that was idle. */
+  constructor(private readonly run: (items: Item[], hasWaited: boolean) => Promise<Result[]>) {}
 
-  add(key: string, item: Item): Promise<Result> {
+  add(key: string, item: Item): Promise<Result | undefined> {
     return new Promise((resolve, reject) => {
       const queue = this.queues.get(key);
       if (queue) queue.push({ item, resolve, reject });
@@ -23,15 +23,11 @@ export class Batches<Item, Result> {
     this.queues.set(key, queue);
     for (let hasWaited = false; queue.length > 0; hasWaited = true) {
       const batch = queue.splice(0);
-      try {
-        const resultAt = await this.run(
-          batch.map(({ item }) => item),
-          hasWaited,
-        );
-        for (const [index, { resolve }] of batch.entries()) resolve(resultAt(index));
-      } catch (error) {
-        for (const { reject } of batch) reject(error);
-      }
+      const items = batch.map(({ item }) => item);
+      await this.run(items, hasWaited).then(
+        (results) => batch.forEach(({ resolve }, index) => resolve(results[index])),
+        (error: unknown) => batch.forEach(({ reject }) => reject(error)),
+      );
     }
     this.queues.delete(key);
   }

@@ -1,54 +1,74 @@
 // What follows from the webhook's verdict: Events, metrics and the pod's condition.
-import type { Pod, Workload } from '../../../schemas/kubernetes.js';
+import type { Pod } from '../../../schemas/kubernetes.js';
+import { type Quota, QUOTAS } from '../../../schemas/limits.js';
 import { unlessMissing } from '../../kube/client.js';
-import { conditionOf, controllerOf, isReady } from '../../kube/pods.js';
-import { STATEFUL_SETS } from '../../kube/resources.js';
-import { instantOf, timestamp } from '../../kube/time.js';
-import { referenceTo } from '../../server/events.js';
+import { conditionOf, controllerOf } from '../../kube/pods.js';
+import { PODS } from '../../kube/resources.js';
+import { timestamp } from '../../kube/time.js';
+import { type Occurrence, referenceTo } from '../../server/events.js';
 import type { ClusterCall } from '../../server/feature.js';
-import { storedAttempt } from '../attempts/records.js';
-import { share } from '../budget.js';
-import type { SharedReads } from '../live/shared-reads.js';
+import { addressOf } from '../live/locate.js';
 import type { EvictionMetrics } from '../metrics.js';
-import { optionsOf } from '../options.js';
-import { replicaSetOf, workloadOf } from '../owners.js';
-import { describeAttempt } from '../surge/effects.js';
-import { type Located, podAddress } from './locate.js';
-import type { Outcome } from './round.js';
+import { workloadOf } from '../model/owners.js';
+import { describeAttempt } from '../model/records.js';
+import { waitingSince } from '../model/spec.js';
+import { hasChanged } from './round.js';
+import type { Asked, Outcome } from './verdict.js';
+import { describeHold, noticeOf } from './words.js';
 
-const NAMESPACE_MAX_AGE_MS = 10_000;
-
-const OPENINGS = {
-  EvictionHeld: 'Holding',
-  EvictionWouldBeHeld: 'Would hold',
-  EvictionNotHeld: 'Cannot hold',
-  HoldExpired: 'No longer holding',
-};
-
-export async function reportOutcome({ pod }: Located, outcome: Outcome, metrics: EvictionMetrics, call: ClusterCall) {
-  const { scaler, workload, attempt, notice, denial, isNew } = outcome;
-  if (!isNew) return;
-  const before = storedAttempt(scaler, pod);
+export async function reportOutcome(
+  { pod, scaler }: Asked,
+  outcome: Outcome,
+  metrics: EvictionMetrics,
+  call: ClusterCall,
+) {
+  const { before, record, state, wait, options, workload } = outcome;
   const labels = { namespace: scaler.metadata.namespace, workload: workloadOf(pod) };
+  const event = (type: Occurrence['type'], reason: string, message: string) =>
+    call.recordEvent({
+      objects: [referenceTo(workload ?? scaler)],
+      type,
+      reason,
+      message,
+      key: `${pod.metadata.uid}/${record.firstEvictionTime}`,
+    });
 
   // Only one replica can store a change to the record, so these count once.
-  const wasHeld = !!attempt.heldTime && before?.heldTime === attempt.heldTime && !before.admittedTime;
-  const isHoldNew = !!denial && !!attempt.heldTime && before?.heldTime !== attempt.heldTime;
-  if (isHoldNew) metrics.holdStarted(labels);
-  if (wasHeld && attempt.admittedTime)
-    metrics.holdEnded(labels, notice ? 'let_go' : 'available', (call.now - instantOf(attempt.heldTime)) / 1000);
+  if (wait && state === 'Held' && !before?.heldTime) {
+    metrics.holdStarted(labels);
+    const why = describeHold({ shortfall: wait.shortfall, waitsFor: wait.awaited?.title ?? '' }, record);
+    void event('Normal', 'EvictionHeld', `Holding ${describeAttempt(record)}: ${why}`);
+  }
+  if (before?.heldTime && !before.admittedTime && record.admittedTime)
+    metrics.holdEnded(labels, wait ? 'let_go' : 'available', (call.now - waitingSince(before)) / 1000);
 
-  if (notice && (isHoldNew || attempt.admittedTime !== before?.admittedTime)) {
-    void call.recordEvent({
-      objects: [...(workload ? [referenceTo(workload)] : []), referenceTo(scaler)],
-      type: denial || notice.reason === 'EvictionWouldBeHeld' ? 'Normal' : 'Warning',
-      reason: notice.reason,
-      message: `${OPENINGS[notice.reason]} ${describeAttempt(attempt)}: ${notice.why}`,
-      key: `${pod.metadata.uid}/${attempt.firstEvictionTime}`,
-    });
+  const notice = state && wait && noticeOf(state, wait, options);
+  if (notice) {
+    const { reason, opening, why, cause } = notice;
+    const late = state === 'Expired' ? (wait.awaited ?? wait.lost) : wait.lost;
+    const isUncreated = !!late && !late.pod;
+    const quotas = cause && isUncreated ? await describeQuotas(pod, call) : '';
+    const isNew = await event(
+      cause ? 'Warning' : 'Normal',
+      reason,
+      `${opening} ${describeAttempt(record)}: ${why}${quotas}`,
+    );
+    if (isNew && cause) metrics.belowFloor(labels, cause);
   }
   // The API server sets the condition itself on a pod that it evicts.
-  if (!attempt.admittedTime && conditionOf(pod, 'DisruptionTarget')?.status !== 'True') await markPod(pod, call);
+  if (hasChanged(outcome) && !record.admittedTime && conditionOf(pod, 'DisruptionTarget')?.status !== 'True')
+    await markPod(pod, call);
+}
+
+/** Metacontroller does not tell its hooks why a pod was refused, so the Event names the quotas that count pods. */
+async function describeQuotas({ metadata: { namespace } }: Pod, { kube }: ClusterCall): Promise<string> {
+  const quotas = await kube.list<Quota>({ ...QUOTAS, namespace }).catch(() => []);
+  const sentences = quotas.flatMap(({ metadata, status: { hard = {}, used = {} } = {} }) => {
+    const keys = Object.keys(hard).filter((key) => /(pods|cpu|memory|gpu|ephemeral-storage)$/.test(key));
+    const uses = keys.map((key) => `${used[key] ?? 0} of ${hard[key]} ${key}`);
+    return uses.length > 0 ? ` ResourceQuota/${metadata.name} has used ${uses.join(', ')}.` : [];
+  });
+  return sentences.join('') || " Check Metacontroller, and the EvictionAutoScaler's Events.";
 }
 
 async function markPod(pod: Pod, { kube, now }: ClusterCall): Promise<void> {
@@ -58,37 +78,20 @@ async function markPod(pod: Pod, { kube, now }: ClusterCall): Promise<void> {
     message: 'Someone tried to evict this pod.',
   };
   const status = { conditions: [{ ...condition, status: 'True', lastTransitionTime: timestamp(now) }] };
-  const address = { ...podAddress(pod.metadata), subresource: 'status' };
+  const address = { ...addressOf(PODS, pod), subresource: 'status' };
   await unlessMissing(kube.patch(address, { metadata: { uid: pod.metadata.uid }, status }, 'strategic'));
 }
 
-/** A namespace's floor cannot cover a pod that no ReplicaSet owns. Its team should hear of that when it matters. */
-export async function reportOutsideFloor(
-  pod: Pod,
-  requestedBy: string | undefined,
-  shared: SharedReads,
-  call: ClusterCall,
-) {
-  const { kube } = call;
-  const { namespace = '', name: podName, uid = '' } = pod.metadata;
+/** The pod's team has asked for a floor, and should hear that it does not cover this pod. */
+export async function reportUncovered(pod: Pod, requestedBy: string | undefined, why: string, call: ClusterCall) {
+  const { namespace, name: podName, uid = '' } = pod.metadata;
   const owner = controllerOf(pod);
-  if (replicaSetOf(pod) || !isReady(pod) || ['DaemonSet', 'Node'].includes(owner?.kind ?? '')) return;
-  const home = await shared.namespace(kube, namespace, NAMESPACE_MAX_AGE_MS);
-  const { minAvailable } = optionsOf({ namespace: home, defaults: shared.defaults });
-  if (!minAvailable) return;
-
-  if (owner?.kind === 'StatefulSet') {
-    const set = await kube.get<Workload>({ ...STATEFUL_SETS, namespace, name: owner.name });
-    if ((set?.status?.readyReplicas ?? 0) > share(minAvailable, set?.spec.replicas ?? 1)) return;
-  }
   const attempt = describeAttempt({ podName, node: pod.spec?.nodeName, requestedBy });
   await call.recordEvent({
     objects: [referenceTo(owner ? { ...owner, metadata: { namespace, name: owner.name, uid: owner.uid } } : pod)],
     type: 'Warning',
     reason: 'EvictionNotHeld',
-    message:
-      `Cannot hold ${attempt}: it belongs to ${owner ? workloadOf(pod) : 'no controller'}, and the namespace's floor ` +
-      "covers only a ReplicaSet's pods.",
+    message: `Cannot hold ${attempt}: it belongs to ${owner ? workloadOf(pod) : 'no controller'}, and ${why}.`,
     key: uid,
   });
 }

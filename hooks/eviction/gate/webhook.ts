@@ -1,132 +1,100 @@
 // The eviction webhook. It sees each eviction before the budget does, and never learns the result.
 import type { AdmissionRequest, Denial } from '../../../schemas/admission.js';
+import { type Scaler, SCALERS } from '../../../schemas/eviction.js';
 import type { Eviction, Pod } from '../../../schemas/kubernetes.js';
 import type { Address } from '../../kube/client.js';
 import { NO_SURGE } from '../../kube/evict.js';
 import { keyOf } from '../../kube/names.js';
+import { answersToBudget } from '../../kube/pods.js';
+import { PODS } from '../../kube/resources.js';
+import { instantOf } from '../../kube/time.js';
 import type { ClusterCall } from '../../server/feature.js';
-import { addressOf } from '../attempts/store.js';
+import { addressOf } from '../live/locate.js';
 import { Reader } from '../live/reader.js';
 import type { SharedReads } from '../live/shared-reads.js';
 import type { EvictionMetrics } from '../metrics.js';
-import { targetOf } from '../spec.js';
+import { isFresh, refusedAttemptsOf } from '../model/spec.js';
 import { Batches } from './batches.js';
-import { reportOutcome, reportOutsideFloor } from './effects.js';
-import { type Asked, findPod, findServing, type Located, podAddress } from './locate.js';
-import { Retries } from './retries.js';
-import { budgetAddress, decideAll, type Outcome, runRound } from './round.js';
-import { SlowEvictions, unlessSlow } from './slow.js';
+import { reportOutcome } from './effects.js';
+import { findScaler } from './find.js';
+import { Outages } from './outages.js';
+import { type Entry, runRound, type Ticket } from './round.js';
+import type { Outcome } from './verdict.js';
+import { denialOf, UNDECIDED } from './words.js';
 
-export interface Answer {
+interface Reply {
   outcome: 'covered' | 'uncovered' | 'ignored';
   denial?: Denial;
 }
 
-type Item = { located: Located; reader: Reader };
+interface Request {
+  namespace: string;
+  name: string;
+  /** From the eviction's precondition. */
+  uid?: string;
+  requestedBy?: string;
+}
 
 export class Gate {
-  /** A drainer retries whether or not we have finished. With a slow API server, starting again each time would pile up. */
-  private readonly underWay = new Map<string, { work: Promise<Answer>; reader: Reader }>();
-  private readonly slow: SlowEvictions;
-  private readonly retries = new Retries();
-  private readonly rounds = new Batches<Item, { outcome?: Outcome; reader: Reader }>(async (items, hasWaited) => {
-    const [{ reader }] = items as [Item];
-    const evictions = items.map(({ located }) => located);
-    const round = await runRound(evictions, hasWaited ? new Reader(reader.kube) : reader, this.shared, this.clock);
-    return (index) => ({ outcome: round.outcomes[index], reader: round.reader });
+  private readonly outages = new Outages();
+  private readonly rounds = new Batches<Entry, Outcome | undefined>((entries, hasWaited) => {
+    const [{ reader }] = entries as [Entry];
+    return runRound(entries, hasWaited ? new Reader(reader.kube) : reader, this.shared, this.clock);
   });
 
   constructor(
     private readonly shared: SharedReads,
     private readonly metrics: EvictionMetrics,
     private readonly clock: () => number,
-  ) {
-    this.slow = new SlowEvictions(shared.defaults, clock);
-  }
+  ) {}
 
   async review(
     { namespace, name, dryRun, object, userInfo }: AdmissionRequest<Eviction>,
     call: ClusterCall,
-  ): Promise<Answer> {
+  ): Promise<Reply> {
     // `kubectl drain --dry-run=server` sets only the second flag.
     const isDryRun = dryRun || object.deleteOptions?.dryRun?.length;
     if (isDryRun || object.metadata?.annotations?.[NO_SURGE]) return { outcome: 'ignored' };
     if (!namespace || !name) throw new Error('the request names no pod');
 
-    const asked = { namespace, name, uid: object.deleteOptions?.preconditions?.uid, requestedBy: userInfo?.username };
-    const key = JSON.stringify([namespace, name, asked.uid]);
-    const { work, reader } = this.underWay.get(key) ?? this.start(key, asked, call);
-    return unlessSlow(work, async () => {
-      const denial = await this.refusalWhileSlow(key, asked, reader);
-      return denial && { outcome: 'covered', denial };
-    });
+    const request = { namespace, name, uid: object.deleteOptions?.preconditions?.uid, requestedBy: userInfo?.username };
+    const ticket: Ticket = {};
+    const reply = await this.outages.guard(`${namespace}/${name}`, this.answer(request, ticket, call), call);
+    ticket.isPutOff = !reply;
+    return reply ?? { outcome: 'covered', denial: UNDECIDED };
   }
 
-  private start(key: string, asked: Asked, call: ClusterCall) {
-    const earlier = this.retries.readsFor(key, call.now);
-    const reader = new Reader(call.kube, earlier);
-    const work = this.answer(key, asked, { reader, isRetry: !!earlier }, call).finally(() => this.underWay.delete(key));
-    this.underWay.set(key, { work, reader });
-    return { work, reader };
-  }
+  private async answer(request: Request, ticket: Ticket, call: ClusterCall): Promise<Reply> {
+    const { kube } = call;
+    const { namespace, name, uid, requestedBy } = request;
+    const reader = new Reader(kube);
+    // Which scaler refused this pod last. Without that hint, a retry costs as much as a first try.
+    const hint = `the scaler of ${namespace}/${name}`;
+    const last = (await this.shared.recent.peek(hint)) as Address | undefined;
+    const repeated = last && repeatRefusal(await reader.get<Scaler>(last), request, call.now);
+    if (repeated) return { outcome: 'covered', denial: repeated };
 
-  private async refusalWhileSlow(key: string, asked: Asked, reader: Reader): Promise<Denial | undefined> {
-    const hold = this.retries.holdOn(key, this.clock());
-    if (hold) return this.clock() < hold.endsAt ? hold.denial : undefined;
-    const { located } = await this.locate(reader, asked);
-    return located && this.slow.putOff(key, located, reader);
-  }
+    const pod = await reader.get<Pod>({ ...PODS, namespace, name });
+    if (!pod || !answersToBudget(pod) || (uid && uid !== pod.metadata.uid)) return { outcome: 'ignored' };
+    const located = await findScaler(pod, requestedBy, this.shared, call);
+    const asked = located && { ...located, requestedBy };
+    const outcome = asked && (await this.rounds.add(keyOf(asked.scaler), { asked, ticket, reader }));
+    if (!asked || !outcome) return { outcome: 'uncovered' };
 
-  private async answer(
-    key: string,
-    asked: Asked,
-    { reader, isRetry }: { reader: Reader; isRetry: boolean },
-    call: ClusterCall,
-  ): Promise<Answer> {
-    if (isRetry) {
-      const { located } = await this.locate(reader, asked);
-      const { outcomes } = await decideAll(located ? [located] : [], { reader, shared: this.shared, now: call.now });
-      const [outcome] = outcomes;
-      if (located && outcome?.denial && !outcome.isNew) return this.conclude(key, located, outcome, [reader]);
-      reader.dropInherited();
-    }
-
-    const { pod, located } = await this.locate(reader, asked);
-    const round = located && (await this.rounds.add(keyOf(located.scaler), { located, reader }));
-    if (!round?.outcome?.denial) this.retries.forget(key);
-    if (!pod) return { outcome: 'ignored' };
-    const isGoing = !round?.outcome || round.outcome.attempt.admittedTime;
-    if (isGoing) await reportOutsideFloor(pod, asked.requestedBy, this.shared, call);
-    if (!located || !round?.outcome) return { outcome: 'uncovered' };
+    if (outcome.denial) this.shared.recent.set(hint, addressOf(SCALERS, asked.scaler));
     // The verdict is stored, and must not wait for these writes or fail through them.
-    reportOutcome(located, round.outcome, this.metrics, call).catch((error: Error) =>
-      call.log.error({ error: error.message }, 'cannot mark the pod'),
+    reportOutcome(asked, outcome, this.metrics, call).catch((error: Error) =>
+      call.log.warn({ error: error.message }, 'cannot mark the pod'),
     );
-    return this.conclude(key, located, round.outcome, [reader, round.reader]);
-  }
-
-  private async locate(reader: Reader, asked: Asked): Promise<{ pod?: Pod; located?: Located }> {
-    const pod = await findPod(reader, asked);
-    const serving = pod && (await findServing(reader, this.shared, pod));
-    return { pod, located: pod && serving && { ...serving, pod, requestedBy: asked.requestedBy } };
-  }
-
-  private conclude(key: string, { pod }: Located, outcome: Outcome, readers: Reader[]): Answer {
-    const { denial, holdEndsAt } = outcome;
-    if (denial) {
-      const reads = new Map(readers.flatMap((reader) => [...reader.readsExcept(awaitedObjects(pod, outcome))]));
-      this.retries.remember(key, { at: this.clock(), denial, reads, holdEndsAt });
-    }
-    return { outcome: 'covered', denial };
+    return { outcome: 'covered', denial: outcome.denial };
   }
 }
 
-/** What a retry must read again. A held one also lists the workload's pods. */
-function awaitedObjects(pod: Pod, { closedBudget, scaler }: Outcome): Address[] {
-  if (closedBudget) return [podAddress(pod.metadata), budgetAddress(closedBudget)];
-  const target = targetOf(scaler);
-  return [
-    addressOf(scaler),
-    ...(target ? [{ ...target.resource, namespace: pod.metadata.namespace, name: target.name }] : []),
-  ];
+/** The status says that the sync hook still sees this pod waiting. That is enough to refuse again, but never to admit. */
+function repeatRefusal(scaler: Scaler | undefined, { name, uid }: Request, now: number): Denial | undefined {
+  if (!scaler || scaler.status?.observedGeneration !== scaler.metadata.generation) return undefined;
+  const waiting = scaler.status?.waiting?.find(({ pods }) => pods.includes(name));
+  const record = refusedAttemptsOf(scaler, now).find((one) => one.podName === name && (!uid || one.uid === uid));
+  if (!waiting || !record || !isFresh(scaler, record, now)) return undefined;
+  return waiting.budget || now < instantOf(record.deadline) ? denialOf(waiting, record, scaler, now) : undefined;
 }

@@ -3,48 +3,25 @@ import type { Scaler, SyncRequest } from '../../../schemas/eviction.js';
 import type { KubeObject, Pod, Requirement } from '../../../schemas/kubernetes.js';
 import type { RelatedRule } from '../../../schemas/metacontroller.js';
 import { type Address, type Kube, pathOf } from '../../kube/client.js';
+import { isReady } from '../../kube/pods.js';
 import { PODS } from '../../kube/resources.js';
 import { selectorText } from '../../kube/selector.js';
 import { groupOf } from '../../protocol/metacontroller.js';
-
-export type Reads = Map<string, Promise<unknown>>;
+import { isStandIn } from '../model/marks.js';
 
 export class Reader {
-  private readonly reads: Reads = new Map();
+  private readonly reads = new Map<string, Promise<unknown>>();
 
-  /** `inherited` are an earlier decision's reads. They are good enough to refuse again, but not to admit. */
-  constructor(
-    readonly kube: Kube,
-    private inherited: Reads = new Map(),
-  ) {}
+  constructor(readonly kube: Kube) {}
 
-  once<T>(key: string, load: () => Promise<T>): Promise<T> {
-    const known = this.reads.get(key) ?? this.inherited.get(key);
-    if (known) return known as Promise<T>;
-    const read = load();
+  private once<T>(key: string, load: () => Promise<T>): Promise<T> {
+    const read = this.reads.get(key) ?? load();
     this.reads.set(key, read);
-    return read;
+    return read as Promise<T>;
   }
 
   get<T>(address: Address): Promise<T | undefined> {
     return this.once(pathOf(address), () => this.kube.get<T>(address));
-  }
-
-  /** For an object that we have just written, or that came from elsewhere. */
-  set(address: Address, object: object | undefined): void {
-    this.reads.set(pathOf(address), Promise.resolve(object));
-  }
-
-  dropInherited(): void {
-    this.inherited = new Map();
-  }
-
-  /** For a later reader to inherit: all that is known, except lists of pods and the objects at `changing`. */
-  readsExcept(changing: Address[]): Reads {
-    const paths = changing.map((address) => pathOf(address));
-    return new Map(
-      [...this.inherited, ...this.reads].filter(([key]) => !paths.includes(key) && !key.includes('/pods?')),
-    );
   }
 
   /** The request that Metacontroller would send under these rules, if its caches were current. */
@@ -66,17 +43,21 @@ export class Reader {
     return objects.filter((object) => object !== undefined);
   }
 
-  /** Only the fields that counting needs are kept, so that a workload of thousands of pods fits in memory. */
+  /**
+   * A workload of thousands of pods must fit in memory, so most keep only what counting needs. Stand-ins, and pods
+   * that are not Ready, stay whole, because an adoption compares them.
+   */
   private pods(namespace: string | undefined, selector: Requirement[]): Promise<Pod[]> {
     const [address, query] = [{ ...PODS, namespace }, { labelSelector: selectorText(selector) }];
+    const trimmed = ({ metadata, spec: { nodeName, volumes } = {}, status }: Pod): Pod => ({
+      metadata: { ...metadata, managedFields: undefined },
+      spec: { nodeName, volumes },
+      status,
+    });
     return this.once(pathOf(address, query), async () => {
       const pods: Pod[] = [];
-      for await (const page of this.kube.pages<Pod>(address, query)) {
-        for (const { metadata, spec, status } of page) {
-          const { nodeName, volumes } = spec ?? {};
-          pods.push({ metadata: { ...metadata, managedFields: undefined }, spec: { nodeName, volumes }, status });
-        }
-      }
+      for await (const page of this.kube.pages<Pod>(address, query))
+        pods.push(...page.map((pod) => (isReady(pod) && !isStandIn(pod) ? trimmed(pod) : pod)));
       return pods;
     });
   }

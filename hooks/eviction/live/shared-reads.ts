@@ -1,20 +1,21 @@
-// Reads that the evictions of one drain share. They only save calls: what an admission relies on is read live.
+// Reads that the calls of one drain share. They only save calls: the pods that an admission relies on are read live.
 import { type Scaler, SCALERS } from '../../../schemas/eviction.js';
-import type { Budget, KubeObject, Node } from '../../../schemas/kubernetes.js';
+import type { Budget, KubeObject, Node, Pod } from '../../../schemas/kubernetes.js';
 import { type Address, type Kube, pathOf } from '../../kube/client.js';
 import { Recent } from '../../kube/recent.js';
-import { BUDGETS, NAMESPACES, NODES } from '../../kube/resources.js';
-import { isDraining } from '../attempts/node-facts.js';
-import type { Defaults } from '../options.js';
-import type { Neighbours } from '../serving.js';
+import { BUDGETS, HPAS, NAMESPACES, NODES } from '../../kube/resources.js';
+import { SHARED_MS } from '../model/durations.js';
+import { isDraining, mayLandOnDrainingNode } from '../model/nodes.js';
+import type { Defaults } from '../model/options.js';
+import { caresAboutAutoscalers, type Hpa, type Surroundings } from '../model/records.js';
+import type { Neighbours } from '../model/serving.js';
 
-/** A drain sends its evictions together. */
-export const SHARED_MS = 1000;
 /** Reads the API server's cache, which costs it far less than a list from etcd. */
 export const FROM_CACHE = { resourceVersion: '0' };
 
 export class SharedReads {
-  private readonly recent: Recent<unknown>;
+  /** All that the feature remembers of the cluster. */
+  readonly recent: Recent<unknown>;
 
   constructor(
     clock: () => number,
@@ -23,48 +24,41 @@ export class SharedReads {
     this.recent = new Recent(clock);
   }
 
-  get<T>(kube: Kube, address: Address, maxAgeMs = SHARED_MS) {
-    return this.recent.get(pathOf(address), maxAgeMs, () => kube.get(address)) as Promise<T | undefined>;
+  once<T>(key: string, load: () => Promise<T>, maxAgeMs = SHARED_MS) {
+    return this.recent.get(key, maxAgeMs, load) as Promise<T>;
   }
 
-  list<T>(kube: Kube, address: Address, maxAgeMs = SHARED_MS, query?: Record<string, string>) {
-    return this.recent.get(pathOf(address, query), maxAgeMs, () => kube.list(address, query)) as Promise<T[]>;
+  get<T>(kube: Kube, address: Address) {
+    return this.once(pathOf(address), () => kube.get<T>(address));
   }
 
-  /** Only the metadata of each object. */
-  metadata<T extends KubeObject>(kube: Kube, address: Address, query: Record<string, string>) {
-    async function load() {
-      const objects = [];
-      for await (const page of kube.metadataPages<T>(address, query)) objects.push(...page);
-      return objects;
-    }
-    return this.recent.get(pathOf(address, query), SHARED_MS, load) as Promise<Pick<T, 'metadata'>[]>;
+  list<T>(kube: Kube, address: Address, query?: Record<string, string>) {
+    return this.once(pathOf(address, { ...query, ...FROM_CACHE }), () =>
+      kube.list<T>(address, { ...query, ...FROM_CACHE }),
+    );
   }
 
-  namespace(kube: Kube, name: string, maxAgeMs = SHARED_MS) {
-    return this.get<KubeObject>(kube, { ...NAMESPACES, name }, maxAgeMs);
-  }
-
-  scalers(kube: Kube, namespace: string, maxAgeMs = SHARED_MS) {
-    return this.list<Scaler>(kube, { ...SCALERS, namespace }, maxAgeMs, FROM_CACHE);
-  }
-
-  async neighbours(kube: Kube, name: string, maxAgeMs = SHARED_MS): Promise<Neighbours> {
+  async neighbours(kube: Kube, name: string): Promise<Neighbours> {
     const [scalers, budgets, namespace] = await Promise.all([
-      this.scalers(kube, name, maxAgeMs),
-      this.list<Budget>(kube, { ...BUDGETS, namespace: name }, maxAgeMs, FROM_CACHE),
-      this.namespace(kube, name, maxAgeMs),
+      this.list<Scaler>(kube, { ...SCALERS, namespace: name }),
+      this.list<Budget>(kube, { ...BUDGETS, namespace: name }),
+      this.get<KubeObject>(kube, { ...NAMESPACES, name }),
     ]);
     return { scalers, budgets, namespace, defaults: this.defaults };
   }
 
-  drainingNodes(kube: Kube) {
-    async function load() {
+  /** What a record says about a pod's surroundings beyond its budgets and its workload. Most pods need no call. */
+  async surroundings(kube: Kube, scaler: Scaler, pod: Pod): Promise<Pick<Surroundings, 'hpas' | 'drainingNodes'>> {
+    async function findDraining() {
       const draining: Node[] = [];
       for await (const page of kube.pages<Node>(NODES))
         draining.push(...page.filter(isDraining).map(({ metadata: { name }, spec }) => ({ metadata: { name }, spec })));
       return draining;
     }
-    return this.recent.get('draining nodes', SHARED_MS, load) as Promise<Node[]>;
+    const [hpas, drainingNodes] = await Promise.all([
+      caresAboutAutoscalers(scaler) ? this.list<Hpa>(kube, { ...HPAS, namespace: scaler.metadata.namespace }) : [],
+      mayLandOnDrainingNode(pod) ? this.once('draining nodes', findDraining) : [],
+    ]);
+    return { hpas, drainingNodes };
   }
 }

@@ -2,17 +2,11 @@
 import type { Pod } from '../../../schemas/kubernetes.js';
 import { conditionOf, createdAt, isLive, isReady, isUnschedulable, readinessChangedAt } from '../../kube/pods.js';
 import { instantOf } from '../../kube/time.js';
-import { cooldownMs, isAdmitted } from '../spec.js';
-import { failureOf, startDurationMs, startPatienceMs } from '../startup.js';
-import { type Problem, problem, wordsOf } from './problems.js';
-import { type Demand, firstWait, type Situation } from './situation.js';
-
-/** How long we wait for a write of ours to show. */
-export const WRITE_PATIENCE_MS = 10_000;
-/** An admitted eviction follows within this time. */
-const SETTLE_MS = 5000;
-/** In a large drain, a budget's status and Metacontroller's cache of it can both be seconds behind the pods. */
-const BUDGET_SETTLE_MS = 15_000;
+import { BUDGET_LAG_MS, REACTION_MS } from '../model/durations.js';
+import { type Problem, problem, wordsOf } from '../model/problems.js';
+import { type Demand, firstWait, type Situation } from '../model/situation.js';
+import { isAdmitted } from '../model/spec.js';
+import { failureOf, startDurationMs, startPatienceMs } from '../model/startup.js';
 
 export interface Delay {
   problem?: Problem;
@@ -57,11 +51,12 @@ function waitForPods(situation: Situation, goal: Demand, isSurging: boolean, mod
   const since = isPodComing ? firstWait(goal.displaced) : -Infinity;
   const suspects = awaited.filter((pod) => createdAt(pod) >= since || standIns.includes(pod));
   const usualStartMs = Math.max(0, ...goal.displaced.map(({ pod }) => startDurationMs(pod) ?? 0));
-  const patienceMs = Math.max(startPatienceMs(cooldownMs(scaler)), 2 * usualStartMs);
+  const patienceMs = Math.max(startPatienceMs(scaler), 2 * usualStartMs);
   const overdueAt = (pod: Pod) => createdAt(pod) + patienceMs;
   const faulty = suspects.find((pod) => failureOf(pod) || now >= overdueAt(pod));
   if (faulty) return { problem: problem('PodNotReady', faulty.metadata.name, failureOf(faulty)) };
-  return { waitingFor: `${goal.title} to have enough available pods`, wakeAt: suspects.map(overdueAt) };
+  const next = awaited[0] ? `: pod ${awaited[0].metadata.name} is not Ready` : '';
+  return { waitingFor: `${goal.title} to have enough available pods${next}`, wakeAt: suspects.map(overdueAt) };
 }
 
 /** By our count a pod could go, but the budget's status says no. */
@@ -78,8 +73,8 @@ function waitForBudget(situation: Situation, goal: Demand): Delay | undefined {
   const listedAt = (pod: Pod) => instantOf(disrupted.get(pod.metadata.name));
   const namesake = ready.find((pod) => disrupted.has(pod.metadata.name) && createdAt(pod) >= listedAt(pod));
   const lastChange = ready.reduce((latest, pod) => Math.max(latest, readinessChangedAt(pod)), firstWait(refused));
-  if (!namesake && now < lastChange + BUDGET_SETTLE_MS)
-    return { waitingFor: `the status of ${goal.title} to catch up`, wakeAt: [lastChange + BUDGET_SETTLE_MS] };
+  if (!namesake && now < lastChange + BUDGET_LAG_MS)
+    return { waitingFor: `the status of ${goal.title} to catch up`, wakeAt: [lastChange + BUDGET_LAG_MS] };
 
   const listed = namesake ?? ready.find((pod) => disrupted.has(pod.metadata.name));
   const cause = listed
@@ -93,7 +88,7 @@ function waitForEviction({ displaced, now }: Situation): Delay | undefined {
   const first = displaced.find(({ attempt }) => attempt.admittedTime);
   if (!first) return undefined;
   const { podName, admittedTime, evictionTime } = first.attempt;
-  const lateAt = instantOf(admittedTime) + SETTLE_MS;
+  const lateAt = instantOf(admittedTime) + REACTION_MS;
   if (now < lateAt) return { wakeAt: [lateAt] };
   const isRetried = instantOf(evictionTime) >= lateAt;
   return isRetried ? { problem: problem('EvictionRefused', podName) } : { waitingFor: `pod ${podName} to leave` };

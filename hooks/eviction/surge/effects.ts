@@ -4,28 +4,14 @@ import { conditionOf } from '../../kube/pods.js';
 import { instantOf } from '../../kube/time.js';
 import { type Occurrence, referenceTo } from '../../server/events.js';
 import type { ClusterCall } from '../../server/feature.js';
-import { manualRequestOf } from '../last-eviction.js';
 import type { EvictionMetrics } from '../metrics.js';
-import type { Defaults } from '../options.js';
-import { attemptsOf, cooldownMs } from '../spec.js';
-import { REASONS } from './problems.js';
-import { situationOf } from './situation.js';
-import { runningSurge } from './status.js';
-
-/** Longer than the default of NODE_HOLD_SECONDS. */
-const STUCK_AFTER_MS = 15 * 60_000;
-
-export function describeAttempt({ podName, node, requestedBy, isAhead }: Omit<Attempt, 'evictionTime'>): string {
-  const asker = isAhead
-    ? "expected from the node's cordon or drain taint"
-    : `asked for by ${requestedBy ?? 'an unknown user'}`;
-  return `the eviction of pod ${podName}${node ? ` from node ${node}` : ''} (${asker})`;
-}
-
-function troubleOf(status: ScalerStatus | undefined) {
-  const ready = conditionOf({ status }, 'Ready');
-  return ready?.status === 'False' ? ready : undefined;
-}
+import { STUCK_MS } from '../model/durations.js';
+import type { Defaults } from '../model/options.js';
+import { keyOfWorkload } from '../model/owners.js';
+import { REASONS } from '../model/problems.js';
+import { describeAttempt, workloadIn } from '../model/records.js';
+import { situationOf } from '../model/situation.js';
+import { attemptsOf, cooldownMs, manualRequestOf, runningSurge, troubleOf } from '../model/spec.js';
 
 export async function reportSync(
   request: SyncRequest,
@@ -36,7 +22,7 @@ export async function reportSync(
   const { parent: scaler } = request;
   const [before, running] = [runningSurge(scaler.status), runningSurge(status)];
   const [oldTrouble, trouble] = [troubleOf(scaler.status), troubleOf(status)];
-  if (running && now > instantOf(running.startTime) + cooldownMs(scaler) + STUCK_AFTER_MS)
+  if (running && now > instantOf(running.startTime) + cooldownMs(scaler) + STUCK_MS)
     metrics.stuck({ mode: running.mode });
   const isDegraded = conditionOf({ status }, 'Degraded')?.status === 'True';
   const reason = REASONS.find((known) => known === trouble?.reason && known !== oldTrouble?.reason);
@@ -50,13 +36,13 @@ export async function reportSync(
   const waiting = (situation.blocking[0]?.displaced ?? situation.displaced)[0]?.attempt;
   const attempt: Attempt | undefined = waiting ?? manualRequestOf(scaler) ?? attemptsOf(scaler)[0];
   if (!attempt) return;
-  const workload = situation.workloads.get(attempt.workload ?? `Deployment/${attempt.deployment}`) ?? situation.subject;
+  const workload = situation.workloads.get(workloadIn(attempt)) ?? situation.subject;
   const eviction = describeAttempt(attempt);
   // A stale sync sees the same change again, at another time. The run of attempts is the same in both.
   const run = `${attempt.podName}/${attempt.firstEvictionTime ?? attempt.evictionTime}`;
   const record = (type: Occurrence['type'], reason: string, message: string, key = run) =>
     recordEvent({
-      objects: [referenceTo(scaler), ...(workload ? [referenceTo(workload)] : [])],
+      objects: [referenceTo(workload ?? scaler)],
       type,
       reason,
       message,
@@ -66,7 +52,7 @@ export async function reportSync(
   if (running && !before) {
     const cause = situation.blocking[0]?.title ?? 'the budget';
     const message = `Adding ${count(running.extraPods)} in ${running.mode} mode, because ${cause} does not allow ${eviction}.`;
-    const workloadKey = workload ? `${workload.kind}/${workload.metadata.name}` : (attempt.workload ?? '');
+    const workloadKey = workload ? keyOfWorkload(workload) : (attempt.workload ?? '');
     if (await record('Normal', 'SurgeStarted', message))
       metrics.surgeStarted({ namespace: scaler.metadata.namespace, workload: workloadKey }, running.mode);
   }

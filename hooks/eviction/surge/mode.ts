@@ -1,14 +1,14 @@
 // The two ways to add pods, and how one is chosen.
 import type { ScalerStatus } from '../../../schemas/eviction.js';
 import type { KubeObject } from '../../../schemas/kubernetes.js';
-import { isRelative } from '../budget.js';
-import { manualRequestOf } from '../last-eviction.js';
-import { replicaSetOf, workloadOf } from '../owners.js';
-import { lastResetOf } from '../replicas/reset.js';
-import { attemptsOf } from '../spec.js';
-import type { Target } from './observe.js';
-import type { Problem } from './problems.js';
-import type { Situation } from './situation.js';
+import { isRelative } from '../model/budget.js';
+import { RESET_MEMORY_MS } from '../model/durations.js';
+import type { Target } from '../model/observe.js';
+import { replicaSetOf, workloadOf } from '../model/owners.js';
+import type { Problem } from '../model/problems.js';
+import type { Situation } from '../model/situation.js';
+import { attemptsOf, manualRequestOf } from '../model/spec.js';
+import { lastResetOf } from './replicas/reset.js';
 
 /** Both modes are asked in every sync, since each must give back what it added earlier. */
 export type SurgeMode = (situation: Situation, turn: Turn) => Plan;
@@ -52,9 +52,6 @@ export interface Choice {
   name: 'Replicas' | 'StandIn';
   reason: ModeReason;
 }
-
-/** A writer that put the replicas back once is likely to do it again. */
-const RESET_MEMORY_MS = 3_600_000;
 
 /** Auto scales a named target where that can open the budget and nobody else drives its replicas. */
 export function chooseMode(situation: Situation): Choice {

@@ -3,19 +3,19 @@ import type { ScalerStatus, SyncRequest } from '../../../schemas/eviction.js';
 import type { KubeObject } from '../../../schemas/kubernetes.js';
 import type { CompositeResponse } from '../../../schemas/metacontroller.js';
 import { secondsUntil } from '../../kube/time.js';
-import type { Defaults } from '../options.js';
-import { planReplicas } from '../replicas/plan.js';
-import { attemptsOf, expiryOf } from '../spec.js';
-import { planStandIns } from '../stand-ins/plan.js';
+import { OVERDUE_MS } from '../model/durations.js';
+import type { Goal } from '../model/goals.js';
+import type { Defaults } from '../model/options.js';
+import { type Problem, problem } from '../model/problems.js';
+import { type Situation, situationOf } from '../model/situation.js';
+import { attemptsOf, expiryOf } from '../model/spec.js';
 import { delayOf } from './delays.js';
-import { chooseMode, type Choice, type Plan, type Turn } from './mode.js';
-import { type Problem, problem } from './problems.js';
+import { type Choice, chooseMode, type Plan, type Turn } from './mode.js';
 import { refusalOf } from './refusals.js';
-import { type Situation, situationOf } from './situation.js';
+import { planReplicas } from './replicas/plan.js';
+import { planStandIns } from './stand-ins/plan.js';
 import { statusOf } from './status.js';
-
-/** A surge that has outlived its cooldown is looked at this often, so that a stuck one shows in the metrics. */
-const OVERDUE_RESYNC_SECONDS = 30;
+import { stillWaiting } from './waiting.js';
 
 export type SyncResponse = CompositeResponse<ScalerStatus, KubeObject>;
 
@@ -28,16 +28,17 @@ export function decide(request: SyncRequest, now: number, defaults: Defaults = {
     delay.problem ??
     badAnnotation(situation) ??
     (situation.options.observeOnly ? rehearse(situationOf(request, now, defaults, true)) : undefined);
+  const waiting = refusalOf(situation) ? [] : stillWaiting(situation);
 
   return {
     children: surge.children,
-    status: statusOf(situation, { ...surge, problem, waitingFor: delay.waitingFor }),
+    status: statusOf(situation, { ...surge, problem, waitingFor: delay.waitingFor, waiting }),
     resyncAfterSeconds: nextSync(situation, surge, delay.wakeAt ?? []),
   };
 }
 
 /** What was added before is kept or given back, whatever is wrong. More is added only for an eviction that waits. */
-export function planSurge(situation: Situation): Plan & { mode: Choice } {
+function planSurge(situation: Situation): Plan & { mode: Choice } {
   const mode = chooseMode(situation);
   const refusal = refusalOf(situation);
   function turn(name: Choice['name'], otherExtraPods: number): Turn {
@@ -51,11 +52,18 @@ export function planSurge(situation: Situation): Plan & { mode: Choice } {
     mode,
     children: [...standIns.children, ...replicas.children],
     extraPods: standIns.extraPods + replicas.extraPods,
-    refusal: refusal ?? standIns.refusal ?? replicas.refusal,
+    refusal: refusal ?? unlessInTurn(situation, standIns.refusal ?? replicas.refusal),
     delay: standIns.delay ?? replicas.delay,
     status: { ...standIns.status, ...replicas.status },
     wakeAt: [...standIns.wakeAt, ...replicas.wakeAt],
   };
+}
+
+/** To have no extra pod is no fault if the pods can go in turn. The status then names the sibling that is away. */
+function unlessInTurn({ blocking }: Situation, refusal: Problem | undefined): Problem | undefined {
+  const mustNotSurge = ['UnsupportedOwner', 'SurgeNotAllowed', 'PinnedToNode'].includes(refusal?.reason ?? '');
+  const canTakeTurns = ({ budget, minAvailable, replicas }: Goal) => replicas > (budget ? minAvailable : 1);
+  return mustNotSurge && blocking.length > 0 && blocking.every(canTakeTurns) ? undefined : refusal;
 }
 
 function badAnnotation({ options }: Situation): Problem | undefined {
@@ -86,5 +94,5 @@ function nextSync(situation: Situation, surge: Plan, wakeAt: number[]): number |
   const isActive = surge.children.length > 0 || displaced.length > 0 || isBlocked;
   if (!isActive) return options.observeOnly ? secondsUntil([cooldownEnd], now) : undefined;
   const expiries = displaced.map(({ attempt }) => expiryOf(scaler, attempt));
-  return secondsUntil([cooldownEnd, ...expiries, ...surge.wakeAt, ...wakeAt], now) ?? OVERDUE_RESYNC_SECONDS;
+  return secondsUntil([cooldownEnd, ...expiries, ...surge.wakeAt, ...wakeAt], now) ?? OVERDUE_MS / 1000;
 }

@@ -1,14 +1,15 @@
 // Why no pod may be added, whichever mode is in use.
 import type { Budget } from '../../../schemas/kubernetes.js';
 import { conditionOf, isReady } from '../../kube/pods.js';
-import { forbidsEviction, isRelative } from '../budget.js';
-import { ENABLE, mustStayClosed } from '../generated/opt-in.js';
-import { isGeneratedForFloor } from '../serving.js';
-import { targetOf } from '../spec.js';
-import { capOf } from './cap.js';
-import { mostAfterEviction } from './goals.js';
-import { type Problem, problem, wordsOf } from './problems.js';
-import type { Demand, Situation } from './situation.js';
+import { forbidsEviction, isRelative } from '../model/budget.js';
+import { mostAfterEviction } from '../model/goals.js';
+import { ENABLE } from '../model/marks.js';
+import { mustStayClosed } from '../model/opt-in.js';
+import { type Problem, problem, wordsOf } from '../model/problems.js';
+import { capIn } from '../model/protection.js';
+import { isGeneratedForFloor } from '../model/serving.js';
+import type { Demand, Situation } from '../model/situation.js';
+import { targetOf } from '../model/spec.js';
 
 export const refusalOf = (situation: Situation): Problem | undefined =>
   badSpec(situation) ??
@@ -22,7 +23,7 @@ const firstOf = <T>(list: T[], find: (item: T) => Problem | undefined) => list.m
 function badSpec({ scaler, budget, target, subject, goals, options }: Situation): Problem | undefined {
   const { targetKind = '', targetName, surgeMode, suspend } = scaler.spec ?? {};
   const wanted = targetOf(scaler);
-  const hasFloor = subject?.kind !== 'StatefulSet' && !!(subject ?? wanted) && !!options.minAvailable;
+  const hasFloor = !!(subject ?? wanted) && !!options.minAvailable;
   const servesPods = !!budget || hasFloor || isGeneratedForFloor(scaler) || goals.some((goal) => !goal.budget);
 
   if (!servesPods) return problem('NoPdb', scaler.metadata.name);
@@ -56,7 +57,7 @@ function capTooLow(situation: Situation, goal: Demand): Problem | undefined {
   // A budget lets a pod that is not Ready go sooner. A displaced stand-in waits for its workload, not for the cap.
   if (goal.displaced.some(({ pod }) => !isReady(pod) || situation.standIns.includes(pod))) return undefined;
   const members = new Map(goal.displaced.map(({ pod }) => [situation.workloadFor(pod), pod]));
-  const caps = [...members].map(([workload, pod]) => workload && capOf(situation, pod, workload));
+  const caps = [...members].map(([workload, pod]) => workload && capIn(situation, workload, pod));
   const cap = caps.reduce<number>((sum, one) => sum + (typeof one === 'number' ? one : 0), 0);
   const missing = goal.minAvailable - mostAfterEviction(situation, goal, cap);
   // With no cap at all, the mode has a better explanation.

@@ -1,22 +1,35 @@
 // The one writer of an EvictionAutoScaler's status.
-import { DEFAULT_COOLDOWN_SECONDS, type ScalerStatus, type Surge } from '../../../schemas/eviction.js';
+import {
+  DEFAULT_COOLDOWN_SECONDS,
+  type Scaler,
+  type ScalerStatus,
+  type Surge,
+  type Waiting,
+} from '../../../schemas/eviction.js';
 import { conditions } from '../../kube/conditions.js';
+import { controllerOf } from '../../kube/pods.js';
 import { requirementsOf } from '../../kube/selector.js';
 import { timestamp } from '../../kube/time.js';
-import { SERVED_BY } from '../generated/marks.js';
-import { baselineOf } from '../replicas/baseline.js';
+import { baselineOf } from '../model/baseline.js';
+import { SERVED_BY } from '../model/marks.js';
+import { isCustom, keyOfWorkload } from '../model/owners.js';
+import { isChosen, type Problem } from '../model/problems.js';
+import { protectionOf, subjectIn } from '../model/protection.js';
+import { unlessEmpty } from '../model/records.js';
+import { isGeneratedForFloor } from '../model/serving.js';
+import type { Situation } from '../model/situation.js';
+import { runningSurge } from '../model/spec.js';
 import type { Choice, Plan } from './mode.js';
-import { isChosen, type Problem } from './problems.js';
-import type { Situation } from './situation.js';
+import { MAX_NAMES } from './waiting.js';
 
 interface Decision extends Plan {
   mode: Choice;
   problem?: Problem;
   waitingFor?: string;
+  waiting: Waiting[];
 }
 
 const MAX_SURGES = 5;
-const MAX_NAMES = 50;
 
 export function statusOf(situation: Situation, decision: Decision): ScalerStatus {
   const { scaler, budget, target, displaced, isBlocked, options, now } = situation;
@@ -30,7 +43,8 @@ export function statusOf(situation: Situation, decision: Decision): ScalerStatus
   return {
     serves: servesOf(situation),
     selector: budget?.spec?.selector ? requirementsOf(budget.spec.selector) : undefined,
-    minAvailable: target?.kind === 'StatefulSet' ? undefined : options.minAvailable,
+    minAvailable: options.minAvailable,
+    protection: protectionIn(situation),
     cooldownSeconds: isCooldownElsewhere ? options.cooldownSeconds : undefined,
     minReplicas: baseline,
     desiredReplicas: baseline === undefined ? undefined : baseline + extraPods,
@@ -39,7 +53,8 @@ export function statusOf(situation: Situation, decision: Decision): ScalerStatus
     mode: mode.name,
     modeReason: mode.reason,
     displacedPods: unlessEmpty(displaced.slice(0, MAX_NAMES).map(({ pod }) => pod.metadata.name)),
-    recentSurges: unlessEmpty(history(previous.recentSurges ?? [], decision, isBlocked && !problem, now)),
+    waiting: unlessEmpty(decision.waiting),
+    recentSurges: unlessEmpty(history(situation, decision, isBlocked && !problem)),
     ...decision.status,
     conditions: conditions(
       [
@@ -67,22 +82,43 @@ function baselineIn({ target, subject, goals, podsObserved, options }: Situation
   return podsObserved ? 0 : undefined;
 }
 
+/** An idle scaler of a budget sees no workload, so it keeps what it saw last. */
+function protectionIn(situation: Situation): ScalerStatus['protection'] {
+  const { scaler, subject, displaced, options, workloadFor } = situation;
+  if (scaler.spec?.suspend || options.observeOnly) return 'None';
+  if (servesOf(situation).startsWith('nothing')) return undefined;
+  const pod = displaced[0]?.pod;
+  const workload = (pod && workloadFor(pod)) ?? subject;
+  if (workload) return protectionOf(subjectIn(situation, workload, pod)).by;
+  return customOwnerOf(scaler) ? 'InTurn' : scaler.status?.protection;
+}
+
+/** We cannot see such a workload, only that the webhook made this scaler for it. */
+function customOwnerOf(scaler: Scaler) {
+  const owner = controllerOf(scaler);
+  return isGeneratedForFloor(scaler) && owner && isCustom(owner) ? `${owner.kind}/${owner.name}` : undefined;
+}
+
 function servesOf({ scaler, budget, subject, options }: Situation): string {
   if (budget) return `PodDisruptionBudget/${budget.metadata.name}`;
   const other = scaler.metadata.annotations?.[SERVED_BY];
   if (other) return `nothing (see ${other.slice(0, 253)})`;
-  return subject && options.minAvailable ? `${subject.kind}/${subject.metadata.name}` : 'nothing';
+  return subject && options.minAvailable ? keyOfWorkload(subject) : (customOwnerOf(scaler) ?? 'nothing');
 }
-
-export const runningSurge = (status: ScalerStatus | undefined) => status?.recentSurges?.find(({ endTime }) => !endTime);
 
 /** `goesOn`: more pods wait their turn, so the moment between two stand-ins does not end the surge. */
-function history(recentSurges: Surge[], { mode, extraPods }: Decision, goesOn: boolean, now: number): Surge[] {
-  const running = runningSurge({ recentSurges });
+function history(situation: Situation, { mode, extraPods }: Decision, goesOn: boolean): Surge[] {
+  const { scaler, standIns, pods, target, isAvailable, now } = situation;
+  const { recentSurges = [] } = scaler.status ?? {};
+  const running = runningSurge(scaler.status);
   const ended = recentSurges.filter(({ endTime }) => endTime).slice(0, MAX_SURGES - 1);
   if (extraPods === 0) return running && !goesOn ? [{ ...running, endTime: timestamp(now) }, ...ended] : recentSurges;
-  const startTime = running?.startTime ?? timestamp(now);
-  return [{ mode: mode.name, extraPods: Math.max(extraPods, running?.extraPods ?? 0), startTime }, ...ended];
+  const hasPodCome = standIns.some(isAvailable) || (!!target && pods.filter(isAvailable).length > target.baseline);
+  const surge = {
+    mode: mode.name,
+    extraPods: Math.max(extraPods, running?.extraPods ?? 0),
+    startTime: running?.startTime ?? timestamp(now),
+    hadNoPod: ((!running || running.hadNoPod) && !hasPodCome) || undefined,
+  };
+  return [surge, ...ended];
 }
-
-const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);

@@ -1,7 +1,7 @@
 // The real cluster-autoscaler, with its kwok provider, removes an underused node of one-replica Deployments that have a
 // floor. Each row has a node group of its own.
 import { join } from 'node:path';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { NODES } from '../../../hooks/kube/resources.js';
 import { freePort, start } from '../../rig/processes.js';
 import * as objects from '../../support/objects.js';

@@ -2,7 +2,7 @@
 // descheduler of its own.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { NODES } from '../../../hooks/kube/resources.js';
 import { start } from '../../rig/processes.js';
 import { isInPool, MINUTE_MS, printRuns, requesting, startTimes, watchMoves, withFloor } from './moves.js';

@@ -2,7 +2,7 @@
 // floor.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { isReady } from '../../../hooks/kube/pods.js';
 import { DEPLOYMENTS } from '../../../hooks/kube/resources.js';
 import { fromYaml } from '../../../hooks/kube/yaml.js';

@@ -1,6 +1,6 @@
 // What the runs with real neighbours share: a cluster, and a count of what a neighbour does to one namespace.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { isLive, isReady } from '../../../hooks/kube/pods.js';
 import { NODES, PODS } from '../../../hooks/kube/resources.js';
 import { startCluster } from '../../rig/cluster.js';

@@ -2,7 +2,7 @@
 // own admission controller in one cluster, and by our `resources` feature in another. This file plays the recommender.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { AUTOSCALERS, crds } from '../../../schemas/resources.js';
 import { freePort, start } from '../../rig/processes.js';
 import { isInPool, printRuns, requesting, startTimes, watchMoves, withFloor } from './moves.js';

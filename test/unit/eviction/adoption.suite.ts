@@ -27,7 +27,9 @@ const adopted = (name, state) =>
 
 t.test('a Ready replacement is dropped only if it is new, and has landed on the draining node', async (t) => {
   const tolerant = merged(gone, { spec: { evictions: { 'uid-p0': { avoidNodes: ['node-1'] } } } });
-  t.same(phases(tolerant, [...web(), fresh('Ready'), standIn('s')]), ['HandingOver']);
+  t.same(phases(tolerant, [...web(), fresh('Ready'), merged(standIn('s'), { spec: { nodeName: 'node-2' } })]), [
+    'HandingOver',
+  ]);
   t.same(phases(tolerant, [...web(), pod('old'), standIn('s')]), ['Releasing']);
   t.same(phases(gone, [...web(), fresh('Ready'), standIn('s')]), ['Releasing']);
 });
@@ -41,17 +43,17 @@ t.test('a failed stand-in is never adopted', async (t) => {
   t.same(phases(gone, [...web(), fresh('Unschedulable'), standIn('s', 'Failed')]), ['Releasing']);
 });
 
-t.test('one missing pod makes room for one stand-in', async (t) => {
-  t.same(phases(scaler({}, { p0: 1, p1: 1 }), [...web(2), pod('p1'), standIn('s1'), standIn('s2')]), [
-    'HandingOver',
-    'Ready',
-  ]);
+const refused = (replicas) =>
+  merged(replicaSet(replicas), { status: { conditions: [{ type: 'ReplicaFailure', status: 'True' }] } });
+
+t.test('one pod that the ReplicaSet cannot create makes room for one stand-in', async (t) => {
+  const objects = [...web(2), refused(2), pod('p1'), standIn('s1'), standIn('s2')];
+  t.same(phases(scaler({}, { p0: 1, p1: 1 }), objects), ['HandingOver', 'Ready']);
 });
 
 t.test('an unready stand-in fills a gap only if the ReplicaSet cannot', async (t) => {
-  const refused = merged(replicaSet(), { status: { conditions: [{ type: 'ReplicaFailure', status: 'True' }] } });
   t.same(phases(gone, [...web(), standIn('s', 'Unready')]), ['Starting']);
-  t.same(phases(gone, [budget(), deployment(), refused, standIn('s', 'Unready')]), ['HandingOver']);
+  t.same(phases(gone, [budget(), deployment(), refused(1), standIn('s', 'Unready')]), ['HandingOver']);
 });
 
 t.test('a sync that sees no pods keeps every stand-in', async (t) => {
@@ -102,4 +104,53 @@ t.test('under one cap, a real eviction is served before a cordon', async (t) => 
   });
   const objects = [...web(2), replicaSet(1, 'web', 'v2'), pod('p0'), pod('p1', 'Ready', { hash: 'v2' })];
   t.match(statusOf(parent, objects).standIns, { length: 1, 0: { replicaSet: 'web-v2' } });
+});
+
+const account = (suffix) => ({
+  volumes: [{ name: `kube-api-access-${suffix}` }],
+  containers: [{ name: 'app', image: 'app:1', volumeMounts: [{ name: `kube-api-access-${suffix}` }] }],
+});
+const network = (address) => ({
+  annotations: { 'cni.example.com/address': address },
+  managedFields: [{ fieldsV1: { 'f:metadata': { 'f:annotations': { 'f:cni.example.com/address': {} } } } }],
+});
+const sized = (memory) => ({ containers: [{ name: 'app', image: 'app:1', resources: { requests: { memory } } }] });
+const required = (...matchExpressions) => ({
+  affinity: {
+    nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] } },
+  },
+});
+
+// Each row: what the stand-in has, what the replacement has, and whether they count as the same.
+const COPIES = {
+  'another node and another token volume': [
+    { spec: account('bbbbb') },
+    { spec: { ...account('ccccc'), nodeName: 'x' } },
+    true,
+  ],
+  'an annotation from the network plugin': [{ metadata: network('1') }, { metadata: network('2') }, true],
+  'that annotation on one of them only': [{ metadata: network('1') }, {}, true],
+  "the labels of its node's zone": [{ metadata: { labels: { 'topology.kubernetes.io/zone': 'a' } } }, {}, true],
+  'our own affinity': [{ spec: required({ key: 'understudy.internal/draining' }) }, {}, true],
+  'another size': [{ spec: sized('128Mi') }, { spec: sized('1Gi') }, false],
+  'no label from admission': [{}, { metadata: { labels: { 'mesh.example.com/deployment': 'web' } } }, false],
+  'an annotation from admission': [{ metadata: { annotations: { creator: 'metacontroller' } } }, {}, false],
+  'no affinity from admission': [{}, { spec: required({ key: 'pool' }) }, false],
+  "our value for the template's controller-uid": [{}, { metadata: { labels: { 'controller-uid': 'theirs' } } }, false],
+};
+for (const [title, [ours, theirs, isSame]] of Object.entries(COPIES)) {
+  t.test(`a stand-in with ${title} is ${isSame ? '' : 'not '}adopted`, async (t) => {
+    const pods = [merged(standIn('s'), ours), merged(fresh('Pending'), theirs)];
+    t.same(phases(gone, [...web(), ...pods]), [isSame ? 'HandingOver' : 'Ready']);
+  });
+}
+
+t.test('a stand-in that differs is adopted after all if the replacement never starts', async (t) => {
+  const after = (seconds) => {
+    const replacement = merged(pod('new', 'Unschedulable', { creationTimestamp: ago(seconds) }), {
+      spec: sized('1Ti'),
+    });
+    return phases(gone, [...web(), replacement, standIn('s', 'Ready', { creationTimestamp: ago(400) })]);
+  };
+  t.same([after(299), after(300)], [['Ready'], ['HandingOver']]);
 });

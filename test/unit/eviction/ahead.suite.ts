@@ -1,7 +1,7 @@
 // When a cordoned node gives its room up.
 import t from 'tap';
-import { isRoomNeeded } from '../../../hooks/eviction/attempts/ahead-limits.js';
-import { ago, budget, pod, scaler } from '../../support/observations.js';
+import { isRoomNeeded } from '../../../hooks/eviction/cordon/limits.js';
+import { ago, budget, deployment, pod, replicaSet, scaler, syncRequest } from '../../support/observations.js';
 import { NOW } from '../../support/service.js';
 import { liveService } from './live.js';
 import { merged } from './world/api.js';
@@ -29,24 +29,43 @@ t.test('a node that has given its room up does not take it again', async (t) => 
   const service = liveService([pod('p0'), budget(), scaler()]);
   t.same(
     [
-      await service.hook('/eviction/nodes/sync', {
-        object: cordoned({ 'understudy.internal/surge-ahead': 'yielded' }),
-      }),
+      (
+        await service.hook('/eviction/nodes/sync', {
+          object: cordoned({ 'understudy.internal/surge-ahead': 'yielded' }),
+        })
+      ).labels['understudy.internal/surge-ahead'],
       service.calls,
     ],
-    [{}, []],
+    ['yielded', []],
   );
 });
 
 t.test("an eviction that arrives meanwhile is neither overwritten nor withdrawn by the node's write", async (t) => {
   const real = scaler({}, { p0: 16 }).spec.evictions['uid-p0'];
-  for (const others of [[], [needy]]) {
-    const stored = merged(scaler({}, { p0: 20 }), { spec: { evictions: { 'uid-p0': { isAhead: true } } } });
+  const cordon = { ...real, evictionTime: ago(5), isAhead: true, keepSeconds: 600 };
+  // The node's write starts the surge, or ends it.
+  for (const [evictions, others, keepSeconds] of [
+    [{}, [], 650],
+    [{ 'cordon-uid-p0': cordon }, [needy], 0],
+  ]) {
+    const stored = scaler({ evictions });
     const intercept = ({ method }, api) => {
-      if (method === 'PATCH') api.patch(stored, { spec: { evictions: { 'uid-p0': { ...real, isAhead: null } } } });
+      if (method === 'PATCH') api.patch(stored, { spec: { evictions: { 'uid-p0': real } } });
     };
     const service = liveService([pod('p0'), budget(), stored, ...others], { intercept });
     await service.hook('/eviction/nodes/sync', { object: cordoned() });
-    t.strictSame(service.records()['uid-p0'], real);
+    t.strictSame([service.records()['uid-p0'], service.records()['cordon-uid-p0'].keepSeconds], [real, keepSeconds]);
   }
+});
+
+t.test('a surge ahead ends when the node is uncordoned, or loses our annotation', async (t) => {
+  const record = { ...scaler({}, { p0: 5 }).spec.evictions['uid-p0'], isAhead: true, keepSeconds: 600, node: 'node-1' };
+  const parent = scaler({ evictions: { 'cordon-uid-p0': record } });
+  async function standInsOn(change) {
+    const node = merged({ apiVersion: 'v1', kind: 'Node', ...cordoned() }, change);
+    const request = syncRequest(parent, [budget(), deployment(), replicaSet(), pod('p0'), node]);
+    return (await liveService([]).hook('/eviction/sync', request)).children.length;
+  }
+  const changes = [{}, { spec: { unschedulable: false } }, { metadata: { annotations: null } }];
+  t.same(await Promise.all(changes.map(standInsOn)), [1, 0, 0]);
 });

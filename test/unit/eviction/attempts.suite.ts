@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { MAX_RECORDS } from '../../../hooks/eviction/attempts/store.js';
+import { MAX_RECORDS } from '../../../hooks/eviction/model/records.js';
+import { drainingLabelOf } from '../../../hooks/eviction/model/marks.js';
 import { hpa, TARGET } from '../../support/objects.js';
-import { ago, budget, pod, scaler } from '../../support/observations.js';
+import { ago, budget, deployment, pod, replicaSet, scaler, standIn, syncRequest } from '../../support/observations.js';
 import { liveService } from './live.js';
 
 function setUp({
@@ -63,27 +63,56 @@ for (const [title, objects] of Object.entries(LEFT_TO_THE_BUDGET)) {
   });
 }
 
-t.test('an eviction that nothing covers costs two reads, whatever else is in the namespace', async (t) => {
-  const other = scaler(
-    {},
-    {},
-    { serves: 'PodDisruptionBudget/api', selector: [{ key: 'app', operator: 'In', values: ['api'] }] },
-  );
-  for (const scalers of [[], [{ ...other, metadata: { ...other.metadata, name: 'api' } }]]) {
-    const service = liveService([pod('p0'), budget(), ...scalers]);
-    t.same([(await service.evict()).allowed, service.calls.map(({ method }) => method)], [true, ['GET', 'GET']]);
-  }
-});
+t.test(
+  'an eviction that nothing covers reads its pod, and shares three reads with the rest of its drain',
+  async (t) => {
+    const other = scaler(
+      {},
+      {},
+      { serves: 'PodDisruptionBudget/api', selector: [{ key: 'app', operator: 'In', values: ['api'] }] },
+    );
+    for (const scalers of [[], [{ ...other, metadata: { ...other.metadata, name: 'api' } }]]) {
+      const service = liveService([pod('p0'), pod('p1'), deployment(), budget(), ...scalers]);
+      t.same([(await service.evict()).allowed, service.calls.length, service.writes()], [true, 4, []]);
+      t.same([(await service.evict({ name: 'p1' })).allowed, service.calls.length], [true, 5]);
+    }
+  },
+);
 
-t.test('a retry under a closed budget costs two reads, and sees the budget open at once', async (t) => {
-  const service = setUp();
+t.test(
+  'a retry under a closed budget costs one read, and goes as soon as a sync has seen the budget open',
+  async (t) => {
+    const service = setUp();
+    async function sync() {
+      const objects = [service.api.get('PodDisruptionBudget', 'web'), deployment(), replicaSet(), pod('p0')];
+      const { status } = await service.hook('/eviction/sync', syncRequest(service.scaler(), objects));
+      const observedGeneration = service.scaler().metadata.generation;
+      service.api.replace({ ...service.scaler(), status: { ...status, observedGeneration } });
+      await new Promise(setImmediate);
+    }
+    await service.evict();
+    await sync();
+    for (let retry = 0; retry < 3; retry++) {
+      service.calls.length = 0;
+      service.time.now += 4000;
+      t.same([(await service.evict()).allowed, service.calls.map(({ method }) => method)], [false, ['GET']]);
+    }
+    service.api.patch(budget(), { status: { disruptionsAllowed: 1 } });
+    service.api.create(standIn('s'));
+    service.api.create(deployment());
+    await sync();
+    t.equal((await service.evict()).allowed, true);
+  },
+);
+
+t.test('a status that no sync keeps current is believed for 15 seconds at most', async (t) => {
+  const status = { observedGeneration: 2, waiting: [{ pods: ['p0'], budget: 'web', waitsFor: 'an extra pod' }] };
+  const service = setUp({ stored: scaler({}, {}, status) });
   await service.evict();
-  for (let retry = 0; retry < 3; retry++) {
-    service.calls.length = 0;
-    service.time.now += 4000;
-    t.same([(await service.evict()).allowed, service.calls.map(({ method }) => method)], [false, ['GET', 'GET']]);
-  }
   service.api.patch(budget(), { status: { disruptionsAllowed: 1 } });
+  service.time.now += 14_000;
+  t.equal((await service.evict()).allowed, false);
+  service.time.now += 1000;
   t.equal((await service.evict()).allowed, true);
 });
 
@@ -189,17 +218,26 @@ t.test('the records are bounded, and the oldest gives way', async (t) => {
   t.same([uids.length, uids.includes('uid-p0'), uids.includes('uid-r7')], [MAX_RECORDS, true, false]);
 });
 
-t.test('a failure allows the eviction, and is logged and counted', async (t) => {
-  const service = setUp({ patch: () => ({ status: 500, body: { message: 'etcd is down' } }) });
-  t.match(await service.evict(), { allowed: true });
-  t.match(service.logs, [{ level: 'error', uid: 'u', error: 'etcd is down' }]);
-  t.match(await service.metrics(), 'understudy_webhook_errors_total{route="eviction"} 1');
-});
+t.test(
+  'a failure that may pass puts the eviction off for a minute, and then allows it, logged and counted',
+  async (t) => {
+    for (const status of [429, 500, 504]) {
+      const service = setUp({ patch: () => ({ status, body: { message: 'etcd is down' } }) });
+      for (const pauseMs of [30_000, 29_000, 1000]) {
+        t.match(await service.evict(), { allowed: false, status: { code: 429, message: 'slow or failing' } });
+        service.time.now += pauseMs;
+      }
+      t.match(await service.evict(), { allowed: true });
+      t.match(service.logs.at(-1), { level: 'error', uid: 'u', name: 'p0', error: 'etcd is down' });
+      t.match(await service.metrics(), 'understudy_webhook_errors_total{route="eviction"} 1');
+    }
+  },
+);
 
-t.test('retries that arrive while one is under way share its calls', async (t) => {
-  const [once, thrice] = [setUp(), setUp({ patch: () => sleep(50) })];
-  await Promise.all([once.evict(), thrice.evict(), thrice.evict(), thrice.evict()]);
-  t.same(thrice.calls, once.calls);
+t.test('a failure that would only come again allows the eviction at once', async (t) => {
+  const service = setUp({ patch: () => ({ status: 403, body: { message: 'forbidden' } }) });
+  t.match(await service.evict(), { allowed: true });
+  t.match(service.logs, [{ level: 'error', uid: 'u', error: 'forbidden' }]);
 });
 
 t.test('a name cannot leave its place in the URL', async (t) => {
@@ -223,8 +261,17 @@ t.test('a draining node', async (t) => {
     return { response, calls: service.calls.length, writes: service.writes(), uids: Object.keys(service.records()) };
   }
   const cordoned = { unschedulable: true };
-  const only = (response) => ({ response, calls: 0, writes: [], uids: [] });
-  t.strictSame(await sync({}, ago(1)), only({ annotations: { [SINCE]: null } }), 'an ordinary one costs no call');
+  const labels = (draining, count = null) => ({
+    labels: { 'understudy.internal/draining': draining, 'understudy.internal/surge-ahead': count },
+  });
+  const own = drainingLabelOf('node-1');
+  const only = (response, draining = own) => ({
+    response: { ...labels(draining), ...response },
+    calls: 0,
+    writes: [],
+    uids: [],
+  });
+  t.strictSame(await sync({}, ago(1)), only({ annotations: { [SINCE]: null } }, null), 'an ordinary one costs no call');
   t.strictSame(await sync(cordoned), only({ annotations: { [SINCE]: ago(0) } }), 'is annotated first');
   t.strictSame(
     await sync(cordoned, 'soon'),
@@ -235,9 +282,9 @@ t.test('a draining node', async (t) => {
   t.same(
     [response, writes, uids],
     [
-      { labels: { 'understudy.internal/surge-ahead': '2' }, resyncAfterSeconds: 2 },
+      { ...labels(own, '2'), resyncAfterSeconds: 2 },
       ['PATCH evictionautoscalers/web'],
-      ['uid-p0', 'uid-p1'],
+      ['cordon-uid-p0', 'cordon-uid-p1'],
     ],
     'then recorded in one write',
   );

@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { mock } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { timestamp } from '../../../hooks/kube/time.js';
 import { TARGET } from '../../support/objects.js';
 import { World } from './world/world.js';
@@ -87,7 +87,7 @@ t.test('a large workload far above its floor gets no hold and no stand-in', asyn
   t.same([await world.drain(), world.standInsCreated, world.events()], [0, [], []]);
 });
 
-t.test('the refusal says what it waits for, and a retry costs two reads', async (t) => {
+t.test('the refusal says what it waits for, and a retry costs one read', async (t) => {
   const world = worldWith(floor(1));
   const [{ metadata }] = world.pods();
   world.services.length = 1;
@@ -101,7 +101,7 @@ t.test('the refusal says what it waits for, and a retry costs two reads', async 
   );
   t.same(
     world.api.calls.map(({ method }) => method),
-    ['GET', 'GET'],
+    ['GET'],
   );
 });
 
@@ -109,83 +109,69 @@ const ENDS = {
   'at the limit, if the stand-in never gets Ready': { seconds: 300 },
   "at the scaler's own limit": { options: { scaler: { maxHoldSeconds: 40 } }, seconds: 40 },
   "at an annotation's limit": { options: floor(1, { [ANNOTATIONS.maxHoldSeconds]: '50' }), seconds: 50 },
-  'within 30 seconds, if Metacontroller is down': { isMetacontrollerUp: false, seconds: 25 },
+  'at the limit, if Metacontroller is down': { isMetacontrollerUp: false, seconds: 300 },
 };
 for (const [title, { options, isMetacontrollerUp = true, seconds }] of Object.entries(ENDS)) {
   t.test(`a hold ends ${title}`, async (t) => {
     const world = Object.assign(worldWith({ ...floor(1), ...options }), { isMetacontrollerUp });
     world.seen.web.startSeconds = 1e6;
     t.equal(await world.drain('a', { retrySeconds: 5 }), seconds);
-    t.match(world.events('HoldExpired'), { length: 2, 0: { type: 'Warning' } });
+    t.match(world.events('HoldExpired'), { length: 1, 0: { type: 'Warning' } });
   });
 }
 
-t.test('a raise that Metacontroller asks for late gets its time to become a pod', async (t) => {
-  const world = worldWith({ ...floor(1), scaler: { ...TARGET, surgeMode: 'Replicas' } });
-  world.isMetacontrollerUp = false;
-  await world.evict();
-  await world.wait(20);
-  const recentSurges = [{ mode: 'Replicas', extraPods: 1, startTime: timestamp(world.now) }];
-  world.api.patch(world.scaler(), { status: { recentSurges } });
-  await world.wait(24);
-  t.equal(await world.evict(), 429);
-  await world.wait(1);
-  t.equal(await world.evict(), 201);
-});
-
-t.test('a slow API server does not end a hold, and a failing one does', async (t) => {
-  let fault;
-  const world = worldWith(floor(1), { pause: () => fault?.() });
-  world.services.length = 1;
-  const request = { namespace: 'shop', name: world.pods()[0].metadata.name, object: {} };
-  const review = () => world.service().hook('eviction', request);
-  await review();
-
+/** Asks the webhook while the API server holds back the calls that `isSlow` picks. Gives the answer after 3 seconds. */
+function withSlowCalls(options, isSlow) {
   const slowness = new EventEmitter();
-  fault = () => once(slowness, 'end');
-  mock.timers.enable({ apis: ['setTimeout'] });
-  const slow = review();
-  mock.timers.tick(3000);
-  mock.timers.reset();
-  t.match(await slow, { deny: { code: 429 } });
-
-  world.now += 25_000;
-  mock.timers.enable({ apis: ['setTimeout'] });
-  const overdue = review().catch(() => 'no refusal');
-  mock.timers.tick(3000);
-  mock.timers.reset();
-
-  fault = () => Promise.reject(new Error('etcd is down'));
-  const failing = review();
-  slowness.emit('end');
-  await t.rejects(failing, /etcd is down/, 'which the server turns into an admission');
-  t.equal(await overdue, 'no refusal', 'and a hold that is due to end is not repeated');
-});
-
-t.test('a first attempt that is slow to decide is put off under a floor, for 25 seconds at most', async (t) => {
-  /** What the webhook has answered 3 seconds into each attempt, while its writes hang. */
-  async function answersAt(times, annotations) {
-    const slowness = new EventEmitter();
-    const pause = ({ method }) => (method === 'PATCH' ? once(slowness, 'end') : undefined);
-    const world = worldWith({ annotations, budget: { minAvailable: 0 }, scaler: {} }, { pause });
-    world.services.length = 1;
-    const request = { namespace: 'shop', name: world.pods()[0].metadata.name, object: {} };
-    const [start, answers] = [world.now, []];
-    for (const seconds of times) {
-      world.now = start + seconds * 1000;
-      mock.timers.enable({ apis: ['setTimeout'] });
-      const answer = world.service().hook('eviction', request);
-      mock.timers.tick(3000);
-      mock.timers.reset();
-      answers.push(await Promise.race([answer.then(({ deny }) => deny?.code), sleep(50, 'none')]));
-    }
-    slowness.emit('end');
-    return answers;
+  const state = { isSlow: true };
+  const pause = (call) => (call && state.isSlow && isSlow(call) ? once(slowness, 'end') : undefined);
+  const world = worldWith(options, { pause });
+  world.services.length = 1;
+  world.isMetacontrollerUp = false;
+  async function review(pod = world.pods()[0]) {
+    mock.timers.enable({ apis: ['setTimeout'] });
+    const answer = world.services[0].hook('eviction', { namespace: 'shop', name: pod.metadata.name, object: {} });
+    await new Promise(setImmediate);
+    mock.timers.tick(3000);
+    mock.timers.reset();
+    return answer.then(
+      ({ deny }) => deny?.code ?? 'allowed',
+      () => 'failed open',
+    );
   }
-  t.same(await answersAt([0, 24, 25], floor(1).annotations), [429, 429, 'none']);
-  t.same(await answersAt([0], {}), ['none']);
-  t.same(await answersAt([0], floor(1, { [ANNOTATIONS.observeOnly]: 'true' }).annotations), ['none']);
+  async function recover() {
+    state.isSlow = false;
+    slowness.emit('end');
+    await sleep(10);
+  }
+  return { world, review, recover };
+}
+
+t.test('while the API server does not answer, any eviction is put off, for a minute at most', async (t) => {
+  for (const options of [floor(1), {}]) {
+    const { world, review, recover } = withSlowCalls(options, () => true);
+    const answers = [];
+    for (const seconds of [0, 59, 1]) {
+      world.now += seconds * 1000;
+      answers.push(await review());
+    }
+    t.same(answers, [429, 429, 'failed open']);
+    await recover();
+  }
 });
+
+t.test(
+  'an eviction that was put off is not left stored as admitted, whether its reads or its write were slow',
+  async (t) => {
+    for (const slow of ['GET', 'PATCH']) {
+      const { world, review, recover } = withSlowCalls({ ...floor(1), on: times(2) }, ({ method }) => method === slow);
+      const [first, second] = world.pods();
+      t.equal(await review(first), 429);
+      await recover();
+      t.equal(await review(second), 'allowed', slow);
+    }
+  },
+);
 
 t.test('a stand-in that never got Ready does not push out the replacement', async (t) => {
   const world = worldWith({ ...floor(1), scaler: { maxHoldSeconds: 40 } });
@@ -259,27 +245,24 @@ t.test('with broken siblings, the floor keeps as many pods as it can', async (t)
   t.equal(world.seen.web.leastReady, 1);
 });
 
-t.test(
-  'a drain leaves one Event for each step on the workload and on the scaler, however often it retries',
-  async (t) => {
-    const world = worldWith(floor(1), { lagMs: 1000 });
-    const { name } = world.pods()[0].metadata;
-    await world.drain('a', { retrySeconds: 1 });
-    await world.wait(10);
-    t.same(reasons(world), ['EvictionHeld', 'SurgeStarted', 'SurgeEnded']);
-    t.equal(world.events().length, 6);
-    for (const { message, source } of world.events())
-      t.match([message, source], [`pod ${name} from node a (asked for by drainer)`, { component: 'understudy' }]);
+t.test('a drain leaves one Event for each step on the workload, however often it retries', async (t) => {
+  const world = worldWith(floor(1), { lagMs: 1000 });
+  const { name } = world.pods()[0].metadata;
+  await world.drain('a', { retrySeconds: 1 });
+  await world.wait(10);
+  t.same(reasons(world), ['EvictionHeld', 'SurgeStarted', 'SurgeEnded']);
+  t.equal(world.events().length, 3);
+  for (const { message, source } of world.events())
+    t.match([message, source], [`pod ${name} from node a (asked for by drainer)`, { component: 'understudy' }]);
 
-    const metrics = (await Promise.all(world.services.map((service) => service.metrics()))).join('');
-    const total = (name) =>
-      [
-        ...metrics.matchAll(new RegExp(`^understudy_${name}{namespace="shop",workload="Deployment/web".*} (.*)`, 'gm')),
-      ].reduce((sum, match) => sum + Number(match[1]), 0);
-    t.same(['workload_surges_total', 'holds_total', 'hold_duration_seconds_count'].map(total), [1, 1, 1]);
-    t.ok(total('hold_duration_seconds_sum') >= 20);
-  },
-);
+  const metrics = (await Promise.all(world.services.map((service) => service.metrics()))).join('');
+  const total = (name) =>
+    [
+      ...metrics.matchAll(new RegExp(`^understudy_${name}{namespace="shop",workload="Deployment/web".*} (.*)`, 'gm')),
+    ].reduce((sum, match) => sum + Number(match[1]), 0);
+  t.same(['workload_surges_total', 'holds_total', 'hold_duration_seconds_count'].map(total), [1, 1, 1]);
+  t.ok(total('hold_duration_seconds_sum') >= 20);
+});
 
 t.test('every replica reports what is blocked and what is Degraded now', async (t) => {
   const world = worldWith({ budget: { minAvailable: 1 }, strategy: { type: 'Recreate' } });
@@ -353,12 +336,4 @@ t.test('a retry is admitted on live objects, not on what its last refusal read',
   world.kubernetes.setReady(world.standIns()[0], true);
   world.api.patch(world.api.get('Deployment', 'web'), { spec: { replicas: 2 } });
   t.equal(await world.evict(pod), 429);
-});
-
-t.test('a recent adoption counts as progress, so the next pod is not let go before its stand-in appears', async (t) => {
-  const world = Object.assign(worldWith(floor(1)), { isMetacontrollerUp: false });
-  await world.evict();
-  world.now += 20_000;
-  world.api.patch(world.scaler(), { spec: { removal: { time: new Date(world.now).toISOString() } } });
-  t.equal(await world.drain('a', { retrySeconds: 5 }), 25);
 });

@@ -1,9 +1,9 @@
 // Scalers for floors, which scaler serves a pod, and how a generated one becomes the user's.
 import t from 'tap';
-import { ENABLE } from '../../../hooks/eviction/generated/opt-in.js';
-import { generatedScaler } from '../../../hooks/eviction/generated/scaler.js';
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
-import { memberOf, scalerFor } from '../../../hooks/eviction/serving.js';
+import { ENABLE } from '../../../hooks/eviction/model/marks.js';
+import { generatedScaler } from '../../../hooks/eviction/scalers/scaler.js';
+import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
+import { memberOf, scalerFor } from '../../../hooks/eviction/model/serving.js';
 import { TARGET } from '../../support/objects.js';
 import { budget, deployment, grouped, pod, replicaSet, scaler } from '../../support/observations.js';
 import { liveService } from './live.js';
@@ -91,22 +91,14 @@ t.test('a floor does not open a budget that opted out', async (t) => {
 });
 
 t.test('a pod that no floor can cover gets an Event, if its namespace has one', async (t) => {
-  async function events(kind, namespace, ...more) {
+  async function events(kind, namespace) {
     const ownerReferences = kind && [{ apiVersion: 'apps/v1', kind, name: 'db', uid: 'db', controller: true }];
-    const service = liveService([pod('p0', 'Ready', { ownerReferences }), namespace, ...more]);
+    const service = liveService([pod('p0', 'Ready', { ownerReferences }), namespace]);
     t.equal((await service.evict()).allowed, true);
     return service.api.list('Event').map(({ involvedObject }) => involvedObject.kind);
   }
-  const set = (readyReplicas) => ({
-    kind: 'StatefulSet',
-    metadata: { name: 'db' },
-    spec: { replicas: 3 },
-    status: { readyReplicas },
-  });
   t.same(await events(undefined, home(floor('1'))), ['Pod']);
   t.same(await events('Job', home(floor('1'))), ['Job']);
-  t.same(await events('StatefulSet', home(floor('1')), set(1)), ['StatefulSet']);
-  t.same(await events('StatefulSet', home(floor('1')), set(2)), []);
   t.same(await events('Job', home()), []);
 });
 

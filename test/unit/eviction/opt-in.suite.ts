@@ -1,6 +1,6 @@
 import t from 'tap';
 import { eviction } from '../../../hooks/eviction/feature.js';
-import { ENABLE } from '../../../hooks/eviction/generated/opt-in.js';
+import { ENABLE } from '../../../hooks/eviction/model/marks.js';
 import { grouped, scaler } from '../../support/observations.js';
 import { testService } from '../../support/service.js';
 

@@ -1,6 +1,6 @@
 // The two ways in which we remove a pod, and the eviction webhook's side of each.
 import t from 'tap';
-import { isHandedOver } from '../../../hooks/eviction/stand-ins/marks.js';
+import { isHandedOver } from '../../../hooks/eviction/model/marks.js';
 import { SPEC_CHANGE } from '../../../hooks/protocol/write-through.js';
 import { TARGET } from '../../support/objects.js';
 import { ago, budget, deployment, pod, replicaSet, scaler, stamp, standIn } from '../../support/observations.js';
@@ -30,7 +30,7 @@ t.test('a stand-in that nothing needs is announced, then evicted by its UID', as
 
 t.test("a budget's refusal is retried, and any other leads to a hand-over", async (t) => {
   const refused = (evictionStatus) => release(listing('Releasing'), [pod('new'), standIn('s')], { evictionStatus });
-  t.match(await refused(429), { response: { resyncAfterSeconds: 1 }, writes: { length: 2 } });
+  t.match(await refused(429), { response: { resyncAfterSeconds: 2 }, writes: { length: 2 } });
   for (const status of [400, 403, 422, 451, 500])
     t.same((await refused(status)).writes, [ANNOUNCE, EVICT, HAND_OVER], `${status}`);
 });
@@ -59,10 +59,12 @@ for (const [title, live] of Object.entries({
   });
 }
 
-t.test('only the stored status counts, not the one in the request', async (t) => {
-  const service = liveService([scaler({}, { p0: 1 }, listing('Ready')), ...web(), pod('new'), standIn('s')]);
-  await service.hook('/eviction/release/sync', { object: scaler({}, { p0: 1 }, listing('Releasing')) });
-  t.same(service.writes(), []);
+t.test('a request whose spec is out of date removes nothing', async (t) => {
+  const object = scaler({}, { p0: 1 }, listing('Releasing'));
+  const service = liveService([object, ...web(), pod('new'), standIn('s')]);
+  service.api.patch(object, { spec: scaler({}, { new: 0 }).spec });
+  await service.hook('/eviction/release/sync', { object });
+  t.same([service.writes(), service.scaler().spec.removal], [[ANNOUNCE], undefined]);
 });
 
 t.test('the live pods decide what becomes of it', async (t) => {
@@ -102,13 +104,13 @@ t.test('nothing is removed if an eviction was recorded meanwhile', async (t) => 
     if (method === 'PATCH') api.patch(scaler(), { spec: scaler({}, { new: 0 }).spec });
   };
   const { writes, response } = await release(listing('Releasing'), [pod('new'), standIn('s')], { intercept });
-  t.same([writes, response.resyncAfterSeconds], [[ANNOUNCE], 1]);
+  t.same([writes, response.resyncAfterSeconds], [[ANNOUNCE], 2]);
 });
 
 t.test('a stand-in whose records were wiped gets one back, so that it is not forgotten', async (t) => {
   const { records, writes } = await release(listing('Ready'), [pod('p0'), standIn('s')], { attempts: {} });
   t.same(writes, [ANNOUNCE]);
-  t.match(records(), { 'uid-s': { replicaSet: 'web-v1', keepSeconds: 0 } });
+  t.match(records(), { 'cordon-uid-s': { replicaSet: 'web-v1', keepSeconds: 0 } });
 });
 
 t.test('an eviction does not rely on a stand-in that is on its way out', async (t) => {
@@ -198,8 +200,8 @@ t.test('an announcement is renewed before it expires, and keeps the others that 
     await service.hook('/eviction/release/sync', { object });
     return service.scaler().spec.removal;
   }
-  t.equal((await removalAfter({ time: ago(3), standIns: ['uid-s'] })).time, ago(3));
-  t.equal((await removalAfter({ time: ago(4), standIns: ['uid-s'] })).time, ago(0));
+  t.equal((await removalAfter({ time: ago(1), standIns: ['uid-s'] })).time, ago(1));
+  t.equal((await removalAfter({ time: ago(2), standIns: ['uid-s'] })).time, ago(0));
   t.same(await removalAfter({ time: ago(3), standIns: ['other'], replicas: 1 }), {
     time: ago(0),
     standIns: ['uid-s', 'other'],

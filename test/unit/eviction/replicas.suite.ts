@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { eviction } from '../../../hooks/eviction/feature.js';
-import { surgeName } from '../../../hooks/eviction/replicas/baseline.js';
+import { surgeName } from '../../../hooks/eviction/model/baseline.js';
 import { SPEC_CHANGE } from '../../../hooks/protocol/write-through.js';
 import { SURGE_GROUP } from '../../../schemas/eviction.js';
 import {

@@ -82,8 +82,8 @@ const CASES = {
   'an expired attempt creates none': [{ p0: 60 }, [pod('p0')], []],
   'one that is starting is waited for': [{ p0: 1 }, [pod('p0'), standIn('s', 'Pending')], ['Starting']],
   'one that is Ready is kept while its pod is displaced': [{ p0: 1 }, [pod('p0'), standIn('s')], ['Ready']],
-  'it is adopted as soon as that pod has gone': [{ p0: 1 }, [standIn('s')], ['HandingOver']],
-  'in place of a replacement that is still starting': [
+  'and until there is a replacement to compare it with': [{ p0: 1 }, [standIn('s')], ['Ready']],
+  'it is adopted in place of a replacement that is still starting': [
     { p0: 1 },
     [pod('new', 'Pending', { creationTimestamp: ago(1) }), standIn('s')],
     ['HandingOver'],
@@ -282,7 +282,10 @@ t.test('only the last five surges are kept', async (t) => {
     endTime: ago(800),
   }));
   const { status } = await sync(scaler({}, { p0: 1 }, { recentSurges }), [...web(), pod('p0')]);
-  t.same(status.recentSurges, [{ mode: 'StandIn', extraPods: 1, startTime: ago(0) }, ...recentSurges.slice(0, 4)]);
+  t.same(status.recentSurges, [
+    { mode: 'StandIn', extraPods: 1, startTime: ago(0), hadNoPod: true },
+    ...recentSurges.slice(0, 4),
+  ]);
 });
 
 t.test('customize names every rule’s namespace, and stops following the pods of an idle scaler', async (t) => {
@@ -292,9 +295,9 @@ t.test('customize names every rule’s namespace, and stops following the pods o
   t.same(await resources(busy), [
     'poddisruptionbudgets',
     'deployments',
+    'statefulsets',
     'pods',
     'replicasets',
-    'deployments',
     'namespaces',
   ]);
   t.ok(
@@ -304,7 +307,7 @@ t.test('customize names every rule’s namespace, and stops following the pods o
   );
   const idle = scaler({}, { p0: 600 });
   idle.status = { lastEviction: idle.spec.lastEviction };
-  t.same(await resources(idle), ['poddisruptionbudgets', 'deployments', 'namespaces']);
+  t.same(await resources(idle), ['poddisruptionbudgets', 'deployments', 'statefulsets', 'namespaces']);
   t.match(
     await resources({ ...idle, status: { ...idle.status, ...releasing(1) } }),
     { length: 6 },

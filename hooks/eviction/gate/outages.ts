@@ -1,0 +1,44 @@
+// The API server lets an eviction through if we fail or answer late, and a held drain asks hundreds of times. So while
+// the API server is slow or failing, we ask the drainer to come back. The eviction would have waited for it anyway.
+import { ApiError } from '../../kube/client.js';
+import type { ClusterCall } from '../../server/feature.js';
+import { MAX_PAUSE_MS, OUTAGE_MS, VERDICT_MS } from '../model/durations.js';
+
+export class Outages {
+  /** By pod: since when this replica has had no verdict for it. The one that was tried longest ago comes first. */
+  private readonly failing = new Map<string, { since: number; triedAt: number }>();
+
+  /** Gives the verdict, or undefined to put the eviction off. Throws, and so fails open, if waiting would not help. */
+  async guard<T>(pod: string, verdict: Promise<T>, { now, log }: ClusterCall): Promise<T | undefined> {
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_resolve, reject) => {
+      timer = setTimeout(() => reject(new Error(`no verdict in ${VERDICT_MS} ms`)), VERDICT_MS);
+    });
+    try {
+      const answer = await Promise.race([verdict, late]);
+      this.failing.delete(pod);
+      return answer;
+    } catch (error) {
+      if (!mayPass(error) || now >= this.note(pod, now) + OUTAGE_MS) throw error;
+      log.warn({ pod, error: (error as Error).message }, 'put an eviction off');
+      return undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private note(pod: string, now: number): number {
+    for (const [oldest, { triedAt }] of this.failing) {
+      if (now - triedAt < MAX_PAUSE_MS) break;
+      this.failing.delete(oldest);
+    }
+    const since = this.failing.get(pod)?.since ?? now;
+    this.failing.delete(pod);
+    this.failing.set(pod, { since, triedAt: now });
+    return since;
+  }
+}
+
+/** A missing right, a bad name or a fault of ours would be the same at the next try. */
+const mayPass = (error: unknown) =>
+  error instanceof ApiError ? error.status === 429 || error.status >= 500 : (error as Error).constructor === Error;

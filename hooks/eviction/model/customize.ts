@@ -1,0 +1,80 @@
+// Tells Metacontroller what a sync needs to see. It keeps the answer until the next generation, or for 20 minutes.
+//
+// The records in `spec.evictions` are this hook's input. So a sync can take a ReplicaSet for deleted only if a record
+// names it, and pruning keeps one record for the ReplicaSet of each stand-in.
+import type { Attempt, Scaler } from '../../../schemas/eviction.js';
+import type { Requirement } from '../../../schemas/kubernetes.js';
+import type { CustomizeResponse, RelatedRule } from '../../../schemas/metacontroller.js';
+import {
+  BUDGETS,
+  CLAIMS,
+  DEPLOYMENTS,
+  NAMESPACES,
+  NODES,
+  PODS,
+  REPLICA_SETS,
+  STATEFUL_SETS,
+} from '../../kube/resources.js';
+import { isWellFormed } from '../../kube/selector.js';
+import { instantOf } from '../../kube/time.js';
+import { byName } from '../../protocol/metacontroller.js';
+import { MOUNTS } from './marks.js';
+import { workloadsServedBy } from './serving.js';
+import { attemptsOf, cooldownEnd, isHandled, manualRequestOf, runningSurge } from './spec.js';
+
+/** Metacontroller tests every rule at every change of a pod. */
+const MAX_SELECTORS = 20;
+
+export const customize = (scaler: Scaler, now: number): CustomizeResponse => ({
+  relatedResources: rulesFor(scaler, needsPods(scaler, now) ? attemptsOf(scaler) : []),
+});
+
+/** What a decision about these records needs to see. */
+export function rulesFor(scaler: Scaler, attempts: Attempt[]): RelatedRule[] {
+  const { namespace, name, annotations } = scaler.metadata;
+  const podRules = rulesForPods(namespace, attempts);
+  const records = podRules.length > 0 ? attempts : [];
+  const names = (field: 'budget' | 'replicaSet' | 'deployment' | 'claims' | 'node' | 'avoidNodes') =>
+    records.flatMap((attempt) => attempt[field]);
+  const keys = [...workloadsServedBy(scaler), ...records.flatMap(({ workload }) => workload ?? [])].map((key) =>
+    key.split('/'),
+  );
+  const ofKind = (wanted: string) => keys.flatMap(([kind, name]) => (kind === wanted ? name : []));
+  return [
+    ...byName(BUDGETS, namespace, [name, ...names('budget')]),
+    ...byName(DEPLOYMENTS, namespace, [...ofKind('Deployment'), ...names('deployment')]),
+    ...byName(STATEFUL_SETS, namespace, ofKind('StatefulSet')),
+    ...podRules,
+    ...byName(REPLICA_SETS, namespace, [...ofKind('ReplicaSet'), ...names('replicaSet')]),
+    ...byName(CLAIMS, namespace, [...(annotations?.[MOUNTS]?.split(',') ?? []), ...names('claims')]),
+    ...byName(NODES, undefined, [...names('node'), ...names('avoidNodes')]),
+    ...byName(NAMESPACES, undefined, [namespace]),
+  ];
+}
+
+export const isReplicaSetWatched = (scaler: Scaler, name: string | undefined) =>
+  !!name && attemptsOf(scaler).some(({ replicaSet }) => replicaSet === name);
+
+/** Every change to a related object costs a sync, so an idle scaler stops following its pods. */
+function needsPods(scaler: Scaler, now: number): boolean {
+  if (scaler.status?.standIns?.length) return true;
+  const attempts = attemptsOf(scaler);
+  const manual = manualRequestOf(scaler);
+  if (manual && !(instantOf(attempts[0]?.evictionTime) > instantOf(manual.evictionTime))) return false;
+  return now < cooldownEnd(scaler) || !isHandled(scaler) || !!runningSurge(scaler.status);
+}
+
+function rulesForPods(namespace: string, attempts: Attempt[]): RelatedRule[] {
+  const selectors = attempts
+    .flatMap(({ selector, workloadSelector }) => [selector, workloadSelector])
+    // Anyone who may edit the scaler can write a record, and a malformed rule would fail at every change of a pod.
+    .filter((selector): selector is Requirement[] => !!selector?.every(isWellFormed));
+  const distinct = new Map(selectors.map((selector) => [JSON.stringify(selector), selector]));
+  return [...distinct.values()]
+    .slice(0, MAX_SELECTORS)
+    .map((matchExpressions) => ({ ...PODS, namespace, labelSelector: { matchExpressions } }));
+}
+
+/** A removal does not depend on nodes, and each would cost a read. */
+export const rulesForRemoval = (scaler: Scaler) =>
+  rulesFor(scaler, attemptsOf(scaler)).filter(({ resource }) => resource !== NODES.resource);

@@ -1,0 +1,54 @@
+// Every duration of the feature that is not an option, each with its reason.
+const seconds = (count: number) => count * 1000;
+
+// Records
+
+/** A retry inside this time writes nothing. It is also the longest that a retry is answered from the status alone. */
+export const REFRESH_MS = seconds(15);
+/** An eviction that we admit can still be refused by others. After this long, its pod counts as staying again. */
+export const ADMISSION_MS = seconds(30);
+/** A refused eviction is remembered for this long. That covers the descheduler's period, and a drainer's pause. */
+export const MAX_PAUSE_MS = seconds(15 * 60);
+
+// The webhook
+
+/** The API server waits 5 seconds for us, and then lets the eviction through. The rest is for a busy event loop. */
+export const VERDICT_MS = seconds(3);
+/** An eviction that gets no verdict for this long goes on. It outlasts an election in etcd, or an API server's restart. */
+export const OUTAGE_MS = seconds(60);
+/** kubectl's own pause between tries. A longer `Retry-After` would only slow it down. */
+export const MAX_RETRY_AFTER_MS = seconds(5);
+/** A drain sends its evictions together, so they share what they read in this time. */
+export const SHARED_MS = seconds(1);
+
+// Waiting for others
+
+/** Another controller acts on a change within this time: it deletes an evicted pod, or sees one go. */
+export const REACTION_MS = seconds(3);
+/** A write of ours shows in every cache within this time. What has not happened by then is late. */
+export const WRITE_MS = seconds(10);
+/** In a large drain, a budget's status and Metacontroller's cache of it can both be this far behind the pods. */
+export const BUDGET_LAG_MS = seconds(15);
+/** A budget that refuses to let a needless stand-in go for this long is broken. */
+export const BUDGET_PATIENCE_MS = seconds(60);
+/** Two healthy pods of one workload differ by about this much in the time that they take to start. */
+export const START_SLACK_MS = seconds(5);
+/** The longest that a healthy pod takes to start. */
+export const START_PATIENCE_MS = seconds(300);
+/** From the moment that a stand-in is Ready, Karpenter needs about this long to remove the nodes that it has emptied. */
+export const KARPENTER_SETTLE_MS = seconds(150);
+/** A writer that put the replicas back once is likely to do it again within this time. */
+export const RESET_MEMORY_MS = seconds(3600);
+
+// Looking again
+
+/** For what no watch reports and someone may be waiting for: a removal that has not shown, or room that is needed. */
+export const SOON_MS = seconds(2);
+/** For a surge that has outlived its cooldown. */
+export const OVERDUE_MS = seconds(30);
+/** A surge that outlives its cooldown by this much is stuck. It is longer than the default of NODE_HOLD_SECONDS. */
+export const STUCK_MS = seconds(15 * 60);
+/** Kubernetes deletes an Event after this time, so one that is still true is written again. */
+export const EVENT_LIFE_MS = seconds(3600);
+/** Anyone who can reach the port can scrape, so the gauges ask the API server at most this often. */
+export const SCRAPE_MS = seconds(10);

@@ -1,0 +1,40 @@
+// Which nodes are being drained, and which pods can land on them all the same.
+import type { Node, Pod, Taint } from '../../../schemas/kubernetes.js';
+
+const CORDON = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+const KARPENTER_TAINTS = ['karpenter.sh/disrupted', 'karpenter.sh/disruption'];
+const DRAIN_TAINTS = [...KARPENTER_TAINTS, 'ToBeDeletedByClusterAutoscaler'];
+/** Every record and every stand-in repeats these nodes. */
+const MAX_AVOIDED_NODES = 50;
+
+const drainTaintsOf = ({ spec }: Node): Taint[] => [
+  ...(spec?.unschedulable ? [CORDON] : []),
+  ...(spec?.taints ?? []).filter(({ key }) => DRAIN_TAINTS.includes(key)),
+];
+
+export const isDraining = (node: Node) => drainTaintsOf(node).length > 0;
+
+export const isKarpenterNode = ({ metadata, spec }: Node) =>
+  !!metadata.labels?.['karpenter.sh/nodepool'] || !!spec?.taints?.some(({ key }) => KARPENTER_TAINTS.includes(key));
+
+const tolerates = ({ spec }: Pod, taint: Taint) =>
+  (spec?.tolerations ?? []).some(
+    ({ key, operator, value = '', effect }) =>
+      (!key || key === taint.key) &&
+      (!effect || effect === taint.effect) &&
+      (operator === 'Exists' || value === (taint.value ?? '')),
+  );
+
+/** The scheduler keeps any other pod off draining nodes by itself. */
+export const mayLandOnDrainingNode = ({ spec }: Pod) =>
+  (spec?.tolerations ?? []).some(({ key }) => !key || [CORDON.key, ...DRAIN_TAINTS].includes(key));
+
+/** The names of the draining nodes whose taints the pod tolerates, its own first. */
+export function nodesToAvoid(pod: Pod, draining: Node[]): string[] {
+  const isOwn = (name: string) => Number(name === pod.spec?.nodeName);
+  return draining
+    .filter((node) => drainTaintsOf(node).every((taint) => tolerates(pod, taint)))
+    .map(({ metadata }) => metadata.name)
+    .sort((a, b) => isOwn(b) - isOwn(a))
+    .slice(0, MAX_AVOIDED_NODES);
+}

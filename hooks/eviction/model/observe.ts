@@ -1,0 +1,194 @@
+// Sorts the objects of a sync request. Nothing is decided here.
+import { type Attempt, type Raise, type Scaler, SURGE_GROUP, type SyncRequest } from '../../../schemas/eviction.js';
+import type { Budget, Claim, KubeObject, Node, Pod, Workload } from '../../../schemas/kubernetes.js';
+import { controllerOf, isAvailable, isLive } from '../../kube/pods.js';
+import { matches } from '../../kube/selector.js';
+import { instantOf } from '../../kube/time.js';
+import { named, objectsIn } from '../../protocol/metacontroller.js';
+import { baselineOf, surgeName } from './baseline.js';
+import { DRAINING_SINCE, isStandIn } from './marks.js';
+import { isDraining } from './nodes.js';
+import { type Defaults, type Options, optionsOf } from './options.js';
+import { keyOfWorkload, replicaSetOf, workloadOf } from './owners.js';
+import { workloadIn } from './records.js';
+import { isGeneratedForFloor, workloadsServedBy } from './serving.js';
+import { attemptsOf, expiryOf, manualRequestOf, targetOf } from './spec.js';
+
+export interface Target {
+  kind: 'Deployment' | 'StatefulSet';
+  /** `Kind/name`, as `workloadOf` gives it. */
+  key: string;
+  workload: Workload;
+  baseline: number;
+  /** Our ReplicaSurge for it, and when that was created. */
+  raise?: Raise;
+  raisedAt?: number;
+}
+
+export interface Observed {
+  /** Its `status.cooldownSeconds` is current. */
+  scaler: Scaler;
+  now: number;
+  /** The budget that the scaler is named after. */
+  budget?: Budget;
+  /** That one, and those that the records name. */
+  budgets: Budget[];
+  target?: Target;
+  /** The target, or the workload of the scaler's name. */
+  subject?: Workload;
+  /** By `Kind/name`: the subject, and the owners of pods with a record. */
+  workloads: Map<string, Workload>;
+  claims: Claim[];
+  namespace?: KubeObject;
+  nodeNamed: (name: string | undefined) => Node | undefined;
+  /** The options for the workload of the latest attempt, or for the subject. */
+  options: Options;
+  /** False if the request has no pods, as for an idle scaler. */
+  podsObserved: boolean;
+  /** The workloads' own live pods. A stand-in is among them from the moment that it is handed over. */
+  pods: Pod[];
+  /** Our stand-ins, except those that are terminating. */
+  standIns: Pod[];
+  /** The stand-ins that came as children. A very new one may have come only as a related pod. */
+  childNames: Set<string>;
+  /** The names of all pods in the request, terminating ones included. */
+  podNames: Set<string>;
+  /** The workload whose replicas count this pod, if it is in the request. */
+  workloadFor: (pod: Pod) => Workload | undefined;
+  optionsFor: (pod: Pod) => Options;
+  isAvailable: (pod: Pod) => boolean;
+  /** The eviction that keeps this pod displaced, or else the cordon. */
+  attemptOn: (pod: Pod) => Attempt | undefined;
+  /** The draining nodes whose taints the pod tolerates. */
+  nodesAvoidedBy: (pod: Pod) => string[];
+  /** It runs on such a node, and nobody is evicting it. So it may go with the node. */
+  isStranded: (pod: Pod) => boolean;
+}
+
+/** The webhook adds the evicted pod's workload, which may be of a kind that Metacontroller cannot watch. */
+export type Observation = SyncRequest & { workload?: Workload };
+
+export function observe(request: Observation, now: number, defaults: Defaults): Observed {
+  const { parent, children, related } = request;
+  const { namespace, name } = parent.metadata;
+  const workloads = workloadsIn(request, namespace);
+  const [subject] = workloadsServedBy(parent).flatMap((key) => workloads.get(key) ?? []);
+  const budgets = objectsIn(related?.['PodDisruptionBudget.policy/v1'], namespace);
+  const budget = ownBudget(parent, named(budgets, name), subject);
+  const attempts = attemptsOf(parent);
+
+  const [latest] = attempts;
+  const home = named(Object.values(related?.['Namespace.v1'] ?? {}), namespace);
+  const budgetOfOptions = named(budgets, latest?.budget) ?? budget;
+  const known = new Map<Workload | undefined, Options>();
+  function optionsOn(workload: Workload | undefined): Options {
+    const options =
+      known.get(workload) ??
+      optionsOf({ scaler: parent, workload, budget: budgetOfOptions, namespace: home, defaults });
+    known.set(workload, options);
+    return options;
+  }
+  const options = optionsOn((latest && workloads.get(workloadIn(latest))) ?? subject);
+  const scaler = { ...parent, status: { ...parent.status, cooldownSeconds: options.cooldownSeconds } };
+
+  const childPods = objectsIn(children?.['Pod.v1'], namespace);
+  const childNames = new Set(childPods.map((pod) => pod.metadata.name));
+  const visible = objectsIn(related?.['Pod.v1'], namespace);
+  const others = visible.filter((pod) => !childNames.has(pod.metadata.name));
+  const ours = [
+    ...childPods,
+    ...others.filter((pod) => isStandIn(pod) && controllerOf(pod)?.uid === parent.metadata.uid),
+  ];
+  const manual = manualRequestOf(parent);
+  const nodes = Object.values(related?.['Node.v1'] ?? {});
+  const live = attempts.filter((attempt) => now < expiryOf(scaler, attempt));
+  const evictions = new Map(live.filter(({ isAhead }) => !isAhead).map((attempt) => [attempt.uid, attempt]));
+  const cordons = new Map(live.filter(({ isAhead }) => isAhead).map((attempt) => [attempt.uid, attempt]));
+  // The workload's newest record knows best.
+  const avoided = new Map(live.toReversed().map((attempt) => [workloadIn(attempt), attempt.avoidNodes]));
+  const nodesAvoidedBy = (pod: Pod) => (avoided.get(workloadOf(pod)) ?? []).filter(isStillDraining);
+  /** A node that is not in the request is taken to be as its record says. */
+  function isStillDraining(name: string | undefined) {
+    const node = named(nodes, name);
+    return !node || isDraining(node);
+  }
+  /** The node decorator annotates a node for as long as it is cordoned, and an uninstall takes that off. */
+  function isStillCordoned(name: string | undefined) {
+    const node = named(nodes, name);
+    return !node || (isDraining(node) && !!node.metadata.annotations?.[DRAINING_SINCE]);
+  }
+
+  const replicaSetFor = (pod: Pod) => workloads.get(`ReplicaSet/${replicaSetOf(pod)?.name}`);
+  function workloadFor(pod: Pod) {
+    const replicaSet = replicaSetFor(pod);
+    const hasDeployment = replicaSet && controllerOf(replicaSet)?.kind === 'Deployment';
+    return workloads.get(workloadOf(pod)) ?? (hasDeployment ? undefined : replicaSet);
+  }
+
+  return {
+    scaler,
+    now,
+    budget,
+    budgets: budgets.filter(
+      (one) => one === budget || attempts.some((attempt) => attempt.budget === one.metadata.name),
+    ),
+    target: findTarget(parent, workloads, children),
+    subject,
+    workloads,
+    claims: objectsIn(related?.['PersistentVolumeClaim.v1'], namespace),
+    namespace: home,
+    nodeNamed: (name) => named(nodes, name),
+    options,
+    podsObserved: !!related?.['Pod.v1'] && !(manual && visible.length === 0),
+    pods: others.filter((pod) => isLive(pod) && !isStandIn(pod)),
+    standIns: ours.filter((pod) => !pod.metadata.deletionTimestamp),
+    childNames,
+    podNames: new Set([...childNames, ...visible.map((pod) => pod.metadata.name)]),
+    workloadFor,
+    optionsFor: (pod) => optionsOn(workloadFor(pod)),
+    isAvailable: (pod) => isAvailable(pod, (workloadFor(pod) ?? replicaSetFor(pod))?.spec.minReadySeconds ?? 0, now),
+    attemptOn({ metadata: { name, uid = '' }, spec }) {
+      // A request by hand has no UID, and counts for the pod that it names.
+      if (name === manual?.podName && now < expiryOf(scaler, manual)) return manual;
+      return evictions.get(uid) ?? (cordons.has(uid) && isStillCordoned(spec?.nodeName) ? cordons.get(uid) : undefined);
+    },
+    nodesAvoidedBy,
+    isStranded: (pod) =>
+      nodesAvoidedBy(pod).includes(pod.spec?.nodeName ?? '') && !evictions.has(pod.metadata.uid ?? ''),
+  };
+}
+
+function workloadsIn({ related, workload: added }: Observation, namespace: string): Map<string, Workload> {
+  const workloads = new Map<string, Workload>();
+  for (const kind of ['Deployment', 'StatefulSet', 'ReplicaSet'] as const) {
+    for (const workload of objectsIn(related?.[`${kind}.apps/v1`], namespace)) {
+      workloads.set(`${kind}/${workload.metadata.name}`, { apiVersion: 'apps/v1', kind, ...workload });
+    }
+  }
+  return added ? workloads.set(keyOfWorkload(added), added) : workloads;
+}
+
+/** A scaler that was generated for a floor may have the name of a budget for other pods. */
+function ownBudget(scaler: Scaler, budget: Budget | undefined, subject: Workload | undefined) {
+  const isUnrelated =
+    isGeneratedForFloor(scaler) &&
+    !matches(budget?.spec?.selector, subject?.spec.template?.metadata?.labels) &&
+    attemptsOf(scaler).every((attempt) => attempt.budget || attempt.workload?.endsWith(`/${scaler.metadata.name}`));
+  return isUnrelated ? undefined : budget;
+}
+
+function findTarget(
+  scaler: Scaler,
+  workloads: Map<string, Workload>,
+  children: SyncRequest['children'],
+): Target | undefined {
+  const wanted = targetOf(scaler);
+  const key = `${wanted?.kind}/${wanted?.name}`;
+  const workload = workloads.get(key);
+  if (!wanted || !workload) return undefined;
+  const surges = objectsIn(children?.[SURGE_GROUP], scaler.metadata.namespace);
+  const surge = named(surges, surgeName(wanted.kind, wanted.name));
+  const created = surge?.metadata.creationTimestamp;
+  const raisedAt = created ? instantOf(created) : undefined;
+  return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise: surge?.spec, raisedAt };
+}
