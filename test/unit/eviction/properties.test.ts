@@ -5,6 +5,9 @@ import fc from 'fast-check';
 import { controllerOf, isLive, isReady } from '../../../hooks/kube/pods.js';
 import { isStandIn, TARGET } from '../../support/objects.js';
 import { seeded } from '../../support/random.js';
+import { floor as floorOf, limit, NO_SURGE, SAFE_ROLLOUT } from './scenes.js';
+import { Witness } from './witness.js';
+import { flakyApi, shuffler } from './world/chance.js';
 import { World } from './world/world.js';
 
 const OPTIONS = { seed: Number(process.env.SEED ?? 20260101), numRuns: 100 * Number(process.env.ROUNDS ?? 1) };
@@ -30,6 +33,22 @@ const setUps = fc
   )
   .map(([replicas, goal, maxSurge, surgeMode, seed]) => ({ replicas, ...goal(replicas), maxSurge, surgeMode, seed }));
 
+/** Workloads of every kind whose scalers are generated, with an API server that may fail. */
+const generatedSetUps = fc
+  .tuple(
+    fc.integer({ min: 1, max: 5 }),
+    fc.constantFrom(...GOALS),
+    fc.constantFrom(SAFE_ROLLOUT, SAFE_ROLLOUT, SAFE_ROLLOUT, NO_SURGE, { kind: 'StatefulSet' }, { kind: 'Proxy' }),
+    fc.constantFrom(0, 0.05, 0.2),
+    fc.nat(),
+  )
+  .map(([replicas, goal, shape, errorRate, seed]) => {
+    const { budget, floor, promised } = goal(replicas);
+    // With no extra pod, a floor lets one pod be away.
+    const most = floor && shape !== SAFE_ROLLOUT ? replicas - 1 : replicas;
+    return { replicas, budget, floor, promised: Math.min(promised, most), shape, errorRate, seed };
+  });
+
 // Ages are drawn afresh for every step, so observations are not only stale but out of order.
 const age = fc.oneof(fc.constant(0), fc.nat(6));
 const ages = fc.record({
@@ -37,30 +56,41 @@ const ages = fc.record({
   Pod: age,
   Deployment: age,
   ReplicaSet: age,
+  StatefulSet: age,
   ReplicaSurge: age,
   PodDisruptionBudget: age,
 });
 const picks = fc.array(fc.nat(9), { minLength: 1, maxLength: 3 });
-const scripts = fc.array(
-  fc.oneof(
-    { weight: 5, arbitrary: fc.tuple(fc.constant('hooks'), ages) },
-    { weight: 2, arbitrary: fc.tuple(fc.constant('evict'), picks) },
-    { weight: 2, arbitrary: fc.tuple(fc.constant('race'), picks) },
-    { weight: 3, arbitrary: fc.tuple(fc.constantFrom('ready', 'ready', 'ready', 'unschedulable', 'fail'), picks) },
-    { weight: 3, arbitrary: fc.tuple(fc.constant('reconcile')) },
-    { weight: 2, arbitrary: fc.tuple(fc.constant('wait'), fc.constantFrom(1, 1, 4, 10, 61)) },
-  ),
-  { minLength: 20, maxLength: 80, size: 'max' },
-);
+const steps = [
+  { weight: 5, arbitrary: fc.tuple(fc.constant('hooks'), ages) },
+  { weight: 2, arbitrary: fc.tuple(fc.constant('evict'), picks) },
+  { weight: 2, arbitrary: fc.tuple(fc.constant('race'), picks) },
+  { weight: 3, arbitrary: fc.tuple(fc.constantFrom('ready', 'ready', 'ready', 'unschedulable', 'fail'), picks) },
+  { weight: 3, arbitrary: fc.tuple(fc.constant('reconcile')) },
+  { weight: 2, arbitrary: fc.tuple(fc.constant('wait'), fc.constantFrom(1, 1, 4, 10, 61)) },
+];
+const upgradeSteps = [{ weight: 1, arbitrary: fc.tuple(fc.constantFrom('rollOut', 'restart', 'cordon'), picks) }];
+const scriptsOf = (choices) => fc.array(fc.oneof(...choices), { minLength: 20, maxLength: 80, size: 'max' });
 
-async function play({ replicas, budget, floor, maxSurge, surgeMode, seed }, script, onSync) {
-  const random = seeded(seed);
-  async function pause() {
-    for (let turns = random() ** 3 * 60; turns > 1; turns--) await undefined;
-  }
-  const scaler = { ...TARGET, surgeMode, maxSurge, minAvailable: floor };
-  const world = new World({ pause }).addWorkload('web', { on: Array(replicas).fill('a'), budget, scaler });
-  const { api, kubernetes } = world;
+function worldFor({ replicas, budget, floor, maxSurge, surgeMode, shape, errorRate, seed }, random) {
+  // Under a short limit, holds expire within a script.
+  const world = new World({ pause: shuffler(random) }).annotate('Namespace', 'shop', limit(seed % 2 ? 4 : 300));
+  const workload = { on: Array(replicas).fill('a'), budget };
+  if (!shape)
+    return world.addWorkload('web', { ...workload, scaler: { ...TARGET, surgeMode, maxSurge, minAvailable: floor } });
+
+  world.fault = flakyApi(random, errorRate);
+  const optIn = { 'eviction-autoscaler.azure.com/enable': 'true' };
+  return world
+    .annotate('Namespace', 'shop', floor ? floorOf(floor) : optIn)
+    .addWorkload('web', { ...workload, ...shape, scaler: null });
+}
+
+async function play(setUp, script, onSync) {
+  const random = seeded(setUp.seed);
+  const world = worldFor(setUp, random);
+  const witness = new Witness(world);
+  const { api, kubernetes, pause } = world;
   const setUpChanges = Object.fromEntries(
     Object.entries(api.histories).map(([kind, history]) => [kind, history.length]),
   );
@@ -93,6 +123,9 @@ async function play({ replicas, budget, floor, maxSurge, surgeMode, seed }, scri
         api.patch(pod, { status: { phase: 'Failed' } });
     },
     reconcile: () => kubernetes.reconcile(),
+    rollOut: () => setUp.shape === SAFE_ROLLOUT && world.rollOut(),
+    restart: ([index]) => world.restart(index % 2),
+    cordon: ([index]) => (index % 3 ? world.cordon('a') : world.uncordon('a')),
     wait: (seconds) => (world.now += seconds * 1000),
     /** A removal of ours meets pods that become Ready, and evictions. */
     race(indexes) {
@@ -108,15 +141,16 @@ async function play({ replicas, budget, floor, maxSurge, surgeMode, seed }, scri
     await STEPS[step](argument);
     kubernetes.updateBudgets();
   }
-  return world;
+  return { world, witness };
 }
 
-const reached = { readyStandIns: 0, adoptions: 0, holds: 0, raises: 0 };
+const reached = { readyStandIns: 0, adoptions: 0, holds: 0, expiries: 0, raises: 0 };
 
 /** The properties, checked on the same runs. */
 const CHECKS = {
   'it never asks for more than the cap': {
     onSync({ response }, setUp) {
+      if (setUp.shape) return;
       const { minReplicas, desiredReplicas, standIns = [] } = response.status;
       const raise = response.children.find(({ kind }) => kind === 'ReplicaSurge')?.spec;
       assert.equal(minReplicas, setUp.replicas);
@@ -141,6 +175,7 @@ const CHECKS = {
 
   'it never lets go of a Ready stand-in that the budget or the floor needs': {
     onSync({ request, response }, setUp) {
+      if (setUp.shape) return;
       const ready = Object.values(request.related['Pod.v1'] ?? {}).filter(isReady);
       const released = (response.status.standIns ?? [])
         .filter(({ phase }) => phase === 'Releasing')
@@ -152,28 +187,32 @@ const CHECKS = {
     },
   },
 
-  'Ready pods never fall below the budget, nor below the floor unless an Event says that a hold was given up': {
-    async atEnd(world, setUp) {
+  'Ready pods never fall below the budget or the floor, but for each pod that an Event says was let go': {
+    async atEnd({ world, witness }, setUp) {
       // The service does not wait for its Events.
       await nextTurn();
-      const gaveUp = world.events('HoldExpired').length + world.events('EvictionNotHeld').length > 0;
-      if (!gaveUp) assert.ok(world.seen.web.leastReady >= setUp.promised, `${world.seen.web.leastReady} Ready`);
+      assert.deepEqual(witness.unexplainedDips('web', setUp.promised), []);
       if (!setUp.floor) assert.equal(world.events('EvictionNotHeld').length, 0);
-      reached.holds += Number(!gaveUp && world.events('EvictionHeld').length > 0);
+      reached.holds += Number(world.events('EvictionHeld').length > 0);
+      reached.expiries += Number(world.events('HoldExpired').length > 0);
     },
   },
 
   'it always settles: its own pods only, the baseline, and the same answer twice': {
-    async atEnd(world, setUp) {
+    async atEnd({ world }, setUp) {
       world.seen.web.startSeconds = 0;
+      world.fault = () => undefined;
+      world.uncordon('a');
       // A periodic evictor's stand-in is kept for longer than the cooldown.
       for (let round = 0; round < 8; round++, world.now += round === 1 ? 1_500_000 : 31_000) await world.settle();
+      assert.deepEqual([world.api.list('Pod').filter(isLive).length, world.isWhole()], [setUp.replicas, true]);
+      // A custom controller may have no scaler until its first eviction.
+      if (!world.scaler()) return;
       const [{ response }] = await world.runHooks(world.api.list);
       world.now += 1000;
       assert.deepEqual((await world.runHooks(world.api.list))[0].response, response);
       assert.deepEqual([response.children, response.resyncAfterSeconds], [[], undefined]);
       assert.deepEqual(response.status.lastEviction, world.scaler().spec.lastEviction);
-      assert.deepEqual([world.api.list('Pod').filter(isLive).length, world.isWhole()], [setUp.replicas, true]);
     },
   },
 };
@@ -183,23 +222,29 @@ async function checkAll(setUp, script) {
     try {
       return check();
     } catch (cause) {
-      throw new Error(`not true: ${title}`, { cause });
+      throw new Error(`not true: ${title}: ${cause.message}`, { cause });
     }
   };
   const checks = Object.entries(CHECKS);
-  const world = await play(setUp, script, (sync) => {
+  const run = await play(setUp, script, (sync) => {
     for (const [title, check] of checks) blame(title, () => check.onSync?.(sync, setUp));
   });
   for (const [title, check] of checks)
-    await check.atEnd?.(world, setUp).catch((cause) => Promise.reject(new Error(`not true: ${title}`, { cause })));
+    await check
+      .atEnd?.(run, setUp)
+      .catch((cause) => Promise.reject(new Error(`not true: ${title}: ${cause.message}`, { cause })));
 }
 
-const report = await fc
-  .assert(fc.asyncProperty(setUps, scripts, checkAll), { ...OPTIONS, includeErrorInReport: true })
-  .catch(String);
+const reportOn = (...inputs) =>
+  fc.assert(fc.asyncProperty(...inputs, checkAll), { ...OPTIONS, includeErrorInReport: true }).catch(String);
+const reports = {
+  'with a written scaler': await reportOn(setUps, scriptsOf(steps)),
+  'with a generated scaler': await reportOn(generatedSetUps, scriptsOf([...steps, ...upgradeSteps])),
+};
 
 // Loaded only now, because tap tracks every promise, which makes the runs much slower.
 const { default: t } = await import('tap');
-t.equal(report, undefined, Object.keys(CHECKS).join('; '));
+for (const [title, report] of Object.entries(reports))
+  t.equal(report, undefined, `${title}: ${Object.keys(CHECKS).join('; ')}`);
 for (const [state, count] of Object.entries(reached))
   t.ok(count > OPTIONS.numRuns / 20, `the scripts reached ${state} ${count} times`);

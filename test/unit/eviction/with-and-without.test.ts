@@ -1,11 +1,11 @@
 // Plays random upgrades twice in the model cluster: with Understudy, and without.
-import { ANNOTATIONS } from '../../../hooks/eviction/options.js';
 import { seeded } from '../../support/random.js';
+import { floor, NO_SURGE, range } from './scenes.js';
 import { World } from './world/world.js';
 
 const RUNS = 20 * Number(process.env.ROUNDS ?? 1);
 
-const range = (count) => [...Array(count).keys()];
+const isInTurn = ({ kind, strategy }) => !!(kind ?? strategy);
 
 /** Old nodes are cordoned together, then drained in turn. The new ones have room for little more than the drained pods. */
 function randomUpgrade(seed) {
@@ -25,9 +25,18 @@ function randomUpgrade(seed) {
       { maxUnavailable: 1 },
       { minAvailable: '100%' },
     ),
-    annotations: oneOf(undefined, { [ANNOTATIONS.minAvailable]: oneOf('1', '100%') }),
+    annotations: oneOf(undefined, floor(oneOf(1, '100%'))),
     scaler: oneOf({}, {}, {}, null),
   }));
+  workloads.push({
+    ...oneOf({ kind: 'StatefulSet' }, { kind: 'Proxy' }, NO_SURGE),
+    on: range(2 + below(2)).map(() => oneOf(old[0], oneOf(...old))),
+    startSeconds: oneOf(5, 20, 40),
+    stopSeconds: oneOf(0, 10),
+    budget: oneOf(undefined, undefined, { maxUnavailable: 1 }),
+    annotations: floor(oneOf(1, '100%')),
+    scaler: null,
+  });
   const drained = old.slice(0, 1 + below(old.length));
   const moving = workloads.flatMap(({ on }) => on).filter((node) => drained.includes(node)).length;
   const nodes = { ...Object.fromEntries(old.map((name) => [name, 20])), spare: moving + oneOf(0, 0, 1, 3) };
@@ -45,14 +54,14 @@ async function upgrade({ old, drained, workloads, nodes, pause, lagMs }, isServi
     steps.push({ hasFinished, leastReady: Object.values(world.seen).map(({ leastReady }) => leastReady) });
     if (!hasFinished) break;
     await world.wait(90, () =>
-      Object.keys(world.seen).every((app) => world.ready(app) >= world.api.get('Deployment', app).spec.replicas),
+      Object.keys(world.seen).every((app) => world.ready(app) >= world.workload(app).spec.replicas),
     );
   }
   return steps;
 }
 
 const harm = [];
-let [compared, helped] = [0, 0];
+let [compared, helped, helpedInTurn] = [0, 0, 0];
 for (const seed of range(RUNS)) {
   const plan = randomUpgrade(seed);
   const [without, using] = [await upgrade(plan, false), await upgrade(plan, true)];
@@ -64,6 +73,9 @@ for (const seed of range(RUNS)) {
     );
     if (!before.hasFinished) continue;
     compared++;
+    helpedInTurn += Number(
+      plan.workloads.some((workload, app) => isInTurn(workload) && after?.leastReady[app] > before.leastReady[app]),
+    );
     if (!after?.hasFinished || after.leastReady.some((count, app) => count < before.leastReady[app]))
       harm.push({ seed, index, before, after });
   }
@@ -73,3 +85,4 @@ for (const seed of range(RUNS)) {
 const { default: t } = await import('tap');
 t.same(harm, [], 'no drain that finished gets stuck, and no workload has fewer Ready pods at its worst');
 t.ok(compared > RUNS / 2 && helped > RUNS / 4, `${compared} drains were compared, and ${helped} went better`);
+t.ok(helpedInTurn > RUNS / 10, `${helpedInTurn} went better for a workload that cannot surge`);

@@ -1,0 +1,71 @@
+// Watches the pods of a World, and judges the run afterwards by what a user can see.
+import { createdAt, isReady } from '../../../hooks/kube/pods.js';
+
+const GIVING_UP = ['HoldExpired', 'EvictionNotHeld', 'HoldReleased'];
+/** Stored times are whole seconds. */
+const ROUNDING_MS = 1000;
+
+const appOf = (pod) => pod.metadata.labels.app;
+
+export class Witness {
+  /** Each change of a pod, with the state of its workload just after. */
+  changes = [];
+
+  constructor(world) {
+    this.world = world;
+    world.onPodChange = (current, previous) => {
+      const pod = current ?? previous;
+      const gain = Number(!!current && isReady(current)) - Number(!!previous && isReady(previous));
+      this.changes.push({
+        at: world.now,
+        pod,
+        gain,
+        ready: world.ready(appOf(pod)),
+        isWhole: world.isWhole(appOf(pod)),
+      });
+    };
+  }
+
+  changesOf = (app) => this.changes.filter(({ pod }) => appOf(pod) === app);
+
+  /** An Event says that this pod was let go, or the webhook failed open for it, which is counted. */
+  isExplained(pod) {
+    const { name, uid } = pod.metadata;
+    const isAbout = ({ reason, message, firstTimestamp }) =>
+      GIVING_UP.includes(reason) &&
+      message.split(/[^\w-]+/).includes(name) &&
+      Date.parse(firstTimestamp) >= createdAt(pod);
+    const { attempts, events } = this.world;
+    return events().some(isAbout) || attempts.some((attempt) => attempt.failure && attempt.pod?.metadata.uid === uid);
+  }
+
+  /**
+   * The pods whose going left fewer Ready pods than promised. Each pod whose going is explained lowers the promise by
+   * one, until the workload is whole again.
+   */
+  unexplainedDips(app, promised) {
+    const dips = [];
+    let explained = [];
+    for (const { at, pod, gain, ready, isWhole } of this.changesOf(app)) {
+      if (gain < 0 && this.isExplained(pod)) explained.push(at);
+      else if (gain < 0 && ready < promised - explained.length) dips.push(`${pod.metadata.name} left ${ready} Ready`);
+      else if (isWhole) explained = explained.filter((time) => time === at);
+    }
+    return dips;
+  }
+
+  /** The pods that were held for longer than the limit, in a time when no pod of their workload came or went. */
+  overlongHolds(app, limitSeconds) {
+    const moves = this.changesOf(app).filter(({ gain }) => gain !== 0);
+    const heldSince = new Map();
+    const overlong = new Set();
+    for (const { at, pod, deny, metFault } of this.world.attempts) {
+      const isHeld = !metFault && deny?.message.startsWith('Understudy holds this eviction:');
+      if (!isHeld || !pod || appOf(pod) !== app) continue;
+      const wait = `${pod.metadata.uid}/${moves.findLastIndex((move) => move.at <= at)}`;
+      if (!heldSince.has(wait)) heldSince.set(wait, at);
+      if (at > heldSince.get(wait) + limitSeconds * 1000 + ROUNDING_MS) overlong.add(pod.metadata.name);
+    }
+    return [...overlong];
+  }
+}
