@@ -4,7 +4,6 @@ import { mock } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
-import { timestamp } from '../../../hooks/kube/time.js';
 import { TARGET } from '../../support/objects.js';
 import { World } from './world/world.js';
 
