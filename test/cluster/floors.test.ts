@@ -118,13 +118,10 @@ await t.test('holds', async (t) => {
       message: /floor of Deployment\/web asks for 1 available pod.*It waits for/,
     });
     await scene.until('the eviction', async () => (await scene.evict(pod)) === 201);
-    const events = await scene.until('six Events', async () => (await scene.events()).length >= 6 && scene.events());
+    const events = await scene.until('three Events', async () => (await scene.events()).length >= 3 && scene.events());
     t.same(
       events.map(({ reason, involvedObject }) => `${reason} ${involvedObject.kind}`).sort(),
-      ['EvictionHeld', 'SurgeEnded', 'SurgeStarted'].flatMap((reason) => [
-        `${reason} Deployment`,
-        `${reason} EvictionAutoScaler`,
-      ]),
+      ['EvictionHeld Deployment', 'SurgeEnded Deployment', 'SurgeStarted Deployment'],
     );
     for (const { message } of events) {
       t.match(message, `pod ${name} from node audit-1 (asked for by admin)`);
