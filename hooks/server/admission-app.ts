@@ -9,20 +9,23 @@ import { reviewOf } from '../protocol/admission.js';
 import { clusterCalls } from './cluster-call.js';
 import type { AdmissionRoutes } from './feature.js';
 import { createApp, type Dependencies, tokenMatcher } from './http.js';
-import type { Lanes } from './lanes.js';
+import { queueWebhooks } from './load.js';
 import { routeMetrics } from './metrics.js';
 import { Refusal } from './refusal.js';
 
+/** An object and its old self, each at the API server's limit of 3 MiB, fit. */
+const BODY_MIB = 8;
 const DEFAULT_TIMEOUT_SECONDS = 2;
 /** The most that a webhook configuration can ask for. */
 const MAX_TIMEOUT_SECONDS = 30;
 /** Time for the connection and for the answer's way back. */
 const MARGIN_MS = 500;
 
-export function admissionApp(dependencies: Dependencies, registry: Registry, lanes: Lanes) {
+export function admissionApp(dependencies: Dependencies, registry: Registry) {
   const { settings, kube, clock } = dependencies;
   const metrics = routeMetrics(registry, 'webhook');
-  const app = createApp(dependencies, metrics);
+  const app = createApp(dependencies, metrics, BODY_MIB);
+  queueWebhooks(app);
   const clusterCall = clusterCalls(clock);
   const isToken = tokenMatcher(settings.admissionToken);
   const hasToken = ({ url = '' }: IncomingMessage) => isToken(/^\/admit\/([^/]+)\//.exec(url)?.[1]);
@@ -43,26 +46,17 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, lan
       }
 
       app.post(`/admit/:token/${name}`, { config: { name }, onRequest }, async (http, reply) => {
-        const arrivedAt = performance.now();
-        const { value, release } = await lanes.webhooks.read(http.raw);
-        let verdict: Promise<Verdict> = Promise.resolve({});
+        const { request } = validate(AdmissionReview, http.body, 'review');
+        const log = http.log.child({ route: name, uid: request.uid });
         try {
-          const { request } = validate(AdmissionReview, value, 'review');
-          const log = http.log.child({ route: name, uid: request.uid });
-          verdict = decide(request, log);
-          return await withDeadline(verdict, deadlineMs(http.query), arrivedAt)
-            .then((answer) => {
-              if (answer.closeConnection) reply.header('connection', 'close');
-              return reviewOf(request.uid, answer);
-            })
-            .catch((error: Error) => {
-              metrics.errors.inc({ route: name });
-              const about = { namespace: request.namespace, name: request.name };
-              log.error({ ...about, error: error.message }, 'allowed unchanged after a failure');
-              return reviewOf(request.uid, {});
-            });
-        } finally {
-          void verdict.then(release, release);
+          const verdict = await withDeadline(decide(request, log), deadlineMs(http.query), reply.elapsedTime);
+          if (verdict.closeConnection) reply.header('connection', 'close');
+          return reviewOf(request.uid, verdict);
+        } catch (error) {
+          metrics.errors.inc({ route: name });
+          const about = { namespace: request.namespace, name: request.name };
+          log.error({ ...about, error: (error as Error).message }, 'allowed unchanged after a failure');
+          return reviewOf(request.uid, {});
         }
       });
     },
@@ -78,12 +72,9 @@ export function deadlineMs(query: unknown): number {
 }
 
 /** Late work still finishes, but nobody waits for it. */
-function withDeadline(verdict: Promise<Verdict>, ms: number, since: number): Promise<Verdict> {
+function withDeadline(verdict: Promise<Verdict>, ms: number, elapsedMs: number): Promise<Verdict> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => reject(new Error(`no verdict in ${ms} ms`)),
-      Math.max(0, since + ms - performance.now()),
-    );
+    const timer = setTimeout(() => reject(new Error(`no verdict in ${ms} ms`)), Math.max(0, ms - elapsedMs));
     void verdict.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

@@ -1,6 +1,6 @@
 // The app that Metacontroller and curl call: hooks, health and metrics.
 import type { IncomingMessage } from 'node:http';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyRequest } from 'fastify';
 import type { Registry } from 'prom-client';
 import Type, { type TSchema } from 'typebox';
 import { Time } from '../../schemas/fields.js';
@@ -8,18 +8,22 @@ import { validate } from '../../schemas/validate.js';
 import { clusterCalls } from './cluster-call.js';
 import type { HookRoutes } from './feature.js';
 import { createApp, type Dependencies, tokenMatcher } from './http.js';
-import type { Lane, Lanes } from './lanes.js';
+import { queueHooks } from './load.js';
 import { routeMetrics } from './metrics.js';
 import { Refusal } from './refusal.js';
 
+/** A sync request for 5,000 pods of 10 KiB each fits. */
+const BODY_MIB = 64;
+
 const Query = Type.Object({ now: Type.Optional(Time()) });
 
-export function hookApp(dependencies: Dependencies, registry: Registry, lanes: Lanes, isStopping: () => boolean) {
+export function hookApp(dependencies: Dependencies, registry: Registry, isStopping: () => boolean) {
   const { settings, kube, clock } = dependencies;
-  const app = createApp(dependencies, routeMetrics(registry, 'hook'));
+  const app = createApp(dependencies, routeMetrics(registry, 'hook'), BODY_MIB);
   const clusterCall = clusterCalls(clock);
   const isToken = tokenMatcher(settings.hookToken);
   const hasToken = ({ headers }: IncomingMessage) => isToken(/^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1]);
+  queueHooks(app, hasToken);
 
   function clusterFor(request: FastifyRequest) {
     if (!hasToken(request.raw))
@@ -39,27 +43,16 @@ export function hookApp(dependencies: Dependencies, registry: Registry, lanes: L
   const routes: HookRoutes = {
     pureHook(path, schema, decide, effects) {
       schemas.push(schema);
-      app.post(path, { config: { name: path } }, async (request, reply) => {
+      app.post(path, { config: { name: path } }, async (request) => {
         const query = validate(Query, request.query, 'query');
-        const isTrusted = hasToken(request.raw);
-        const lane = isTrusted ? lanes.hooks : lanes.anonymous;
-        const { value, release } = await lane.read(request.raw);
-        let effectsDone = Promise.resolve();
-        try {
-          const body = validate(schema, value, 'request');
-          const response = decide(body, { now: query.now ? Date.parse(query.now) : clock() });
-          const payload = payloadOf(response, lane, reply);
-          if (effects && kube && isTrusted && !query.now) {
-            const call = clusterCall(kube, request.log.child({ route: path }));
-            const run = async () => effects(body, response, call);
-            effectsDone = run().catch((error: Error) =>
-              call.log.error({ error: error.message }, 'an effect of the answer failed'),
-            );
-          }
-          return payload;
-        } finally {
-          void effectsDone.then(release);
+        const body = validate(schema, request.body, 'request');
+        const response = decide(body, { now: query.now ? Date.parse(query.now) : clock() });
+        if (effects && kube && hasToken(request.raw) && !query.now) {
+          const call = clusterCall(kube, request.log.child({ route: path }));
+          const run = async () => effects(body, response, call);
+          run().catch((error: Error) => call.log.error({ error: error.message }, 'an effect of the answer failed'));
         }
+        return response;
       });
     },
 
@@ -67,22 +60,11 @@ export function hookApp(dependencies: Dependencies, registry: Registry, lanes: L
       schemas.push(schema);
       // The token is checked first, so that a caller without it learns nothing and costs nothing.
       const onRequest = async (request: FastifyRequest) => void clusterFor(request);
-      app.post(path, { config: { name: path }, onRequest }, async (request, reply) => {
-        const { value, release } = await lanes.hooks.read(request.raw);
-        try {
-          const call = clusterCall(clusterFor(request), request.log.child({ route: path }));
-          return payloadOf(await act(validate(schema, value, 'request'), call), lanes.hooks, reply);
-        } finally {
-          release();
-        }
+      app.post(path, { config: { name: path }, onRequest }, async (request) => {
+        const call = clusterCall(clusterFor(request), request.log.child({ route: path }));
+        return act(validate(schema, request.body, 'request'), call);
       });
     },
   };
   return { app, routes, schemas, hasToken };
-}
-
-function payloadOf(response: object, lane: Lane, reply: FastifyReply): string | Buffer {
-  const payload = lane.serialize(response, reply.raw);
-  reply.type('application/json; charset=utf-8');
-  return payload;
 }

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, LogController } from 'fastify';
 import { BadInput } from '../../schemas/validate.js';
 import type { Kube } from '../kube/client.js';
+import { MIB, parseJson } from './json.js';
 import type { RouteMetrics } from './metrics.js';
 import type { Settings } from './settings.js';
 
@@ -22,12 +23,17 @@ declare module 'fastify' {
   }
 }
 
-export function createApp({ settings, logStream }: Dependencies, metrics: RouteMetrics): FastifyInstance {
+export function createApp(
+  { settings, logStream }: Dependencies,
+  metrics: RouteMetrics,
+  bodyMiB: number,
+): FastifyInstance {
   const app = Fastify({
     logger: { level: settings.logLevel, stream: logStream, formatters: { level: (level) => ({ level }) } },
     logController: new LogController({ disableRequestLogging: true }),
     // A logger for each request would be wasted work: each line names its route, and a webhook adds the request's uid.
     childLoggerFactory: (logger) => logger,
+    bodyLimit: bodyMiB * MIB,
     routerOptions: { maxParamLength: 128 },
     frameworkErrors: (_error, _request, reply) =>
       void (reply as FastifyReply).code(400).send({ error: 'the URL is malformed' }),
@@ -36,20 +42,28 @@ export function createApp({ settings, logStream }: Dependencies, metrics: RouteM
   });
 
   app.removeContentTypeParser(['text/plain', 'application/json']);
-  // Each route reads its body itself, through a lane that bounds the cost.
-  app.addContentTypeParser('application/json', (_request, _payload, done) => done(null));
+  // A body is parsed only when its turn has come.
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  app.addHook('preHandler', async (request) => {
+    if (request.body) request.body = parseJson(request.body as Buffer);
+  });
 
-  app.setNotFoundHandler((_request, reply) => reply.code(404).send({ error: 'no such route' }));
+  // A not-found handler would read the body first.
+  app.addHook('onRequest', (request, reply, done) => {
+    if (request.is404) reply.code(404).send({ error: 'no such route' });
+    else done();
+  });
 
   app.setErrorHandler((error: FastifyError, request, reply) => {
     const route = request.routeOptions.config.name;
-    const [status, message] = statusAndMessage(error);
+    const [status, message] = statusAndMessage(error, bodyMiB);
     if (route) metrics.errors.inc({ route });
     if (status >= 500) request.log.error({ route, err: error }, 'request failed');
     else request.log.warn({ route, status, error: message }, 'request refused');
     if (status === 429) reply.header('retry-after', '1');
     // Node drops the rest of a refused body as it arrives, so the sender gets to read the answer.
     request.raw.resume();
+    reply.removeHeader('connection');
     return reply.code(status).send({ error: message });
   });
 
@@ -67,10 +81,11 @@ export function createApp({ settings, logStream }: Dependencies, metrics: RouteM
   return app;
 }
 
-function statusAndMessage(error: Error & { statusCode?: number }): [status: number, message: string] {
+function statusAndMessage(error: FastifyError, bodyMiB: number): [status: number, message: string] {
   if (error instanceof BadInput) return [400, error.message];
   if (error instanceof RangeError && error.message.includes('call stack'))
     return [400, 'the body is nested too deeply'];
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') return [413, `the body is larger than ${bodyMiB} MiB`];
   if (error.statusCode === 415) return [415, 'the content-type header must be application/json'];
   return [error.statusCode ?? 500, error.message];
 }

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../schemas/validate.js';
 import { followKeyPair, readKeyPair } from './certificate.js';
 import { limitAnonymousConnections } from './connections.js';
+import { shedLoad } from './load.js';
 import { expiryMetric } from './metrics.js';
 import type { Service } from './service.js';
 import type { Settings } from './settings.js';
@@ -23,6 +24,8 @@ const SHUTDOWN_GRACE_MS = 15_000;
 /** Resolves, once every port is open, with the function that shuts the service down. */
 export async function listen(service: Service, settings: Settings): Promise<() => Promise<void>> {
   const { hooks, admission } = service;
+  // With no token set, there is nobody to give way to.
+  if (settings.hookToken || settings.admissionToken) shedLoad(hooks, service.hasToken);
   await service.warmUp();
   const toHooks: http.RequestListener = (request, response) => hooks.routing(request, response);
   const toAdmission: http.RequestListener = (request, response) => admission.routing(request, response);

@@ -5,7 +5,6 @@ import { admissionApp } from './admission-app.js';
 import type { Feature } from './feature.js';
 import { hookApp } from './hook-app.js';
 import type { Dependencies } from './http.js';
-import { createLanes } from './lanes.js';
 
 export type Service = ReturnType<typeof buildService>;
 
@@ -13,9 +12,8 @@ export type Service = ReturnType<typeof buildService>;
 export function buildService(features: Feature[], dependencies: Dependencies) {
   const registry = new Registry();
   let stopping = false;
-  const lanes = createLanes();
-  const hooks = hookApp(dependencies, registry, lanes, () => stopping);
-  const admission = admissionApp(dependencies, registry, lanes);
+  const hooks = hookApp(dependencies, registry, () => stopping);
+  const admission = admissionApp(dependencies, registry);
   const { settings, clock, kube } = dependencies;
   // A caller would send its next request on a kept-alive connection just as we close that. It then fails, or fails open.
   for (const { app } of [hooks, admission]) {

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import https from 'node:https';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 import t from 'tap';
 import { completeSecrets } from '../../hooks/installation/secrets.js';
@@ -52,6 +53,12 @@ async function send(path, body, { length = Buffer.byteLength(body), hangUp = fal
   socket.on('data', (chunk) => (answer += chunk)).on('error', () => {});
   await new Promise((resolve) => socket.on('close', resolve));
   return answer;
+}
+
+/** Callers with no token are refused for a second or two after a test that has kept the service busy. */
+async function calm() {
+  await sleep(1100);
+  await until('the refusals to end', async () => (await send('/eviction/sync', '{}', { token: '' })).includes(' 400 '));
 }
 
 const nested = (depth) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
@@ -112,6 +119,7 @@ t.test('nesting in a field that is passed through is refused too', async (t) => 
 
 t.test('several requests for 5,000 pods at once are all answered, with a token or without', async (t) => {
   const body = Buffer.from(JSON.stringify(bigSyncRequest(5000)));
+  await calm();
   const answers = await Promise.all(
     [HOOK_TOKEN, HOOK_TOKEN, ''].map((token) => send('/eviction/sync', body, { token })),
   );
@@ -124,6 +132,7 @@ t.test('several requests for 5,000 pods at once are all answered, with a token o
 t.test('callers with no token who take all their room are told to retry, and others are still served', async (t) => {
   const head = (length) =>
     `POST /eviction/sync HTTP/1.1\r\nhost: test\r\ncontent-type: application/json\r\ncontent-length: ${length}\r\n\r\n`;
+  await calm();
   // One has the room, a hundred wait, and the last is refused at once.
   const stalled = Array.from({ length: 102 }, () => net.connect(service.port, '127.0.0.1').on('error', () => {}));
   for (const socket of stalled) socket.write(head(63.5 * 2 ** 20));

@@ -2,7 +2,7 @@
 import './client.suite.js';
 import './clock.suite.js';
 import './json.suite.js';
-import './lanes.suite.js';
+import './load.suite.js';
 import './odd-values.suite.js';
 import './retry.suite.js';
 import './routes.suite.js';
