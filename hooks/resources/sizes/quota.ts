@@ -1,6 +1,7 @@
 // Whether a pod's growth would get it refused by a ResourceQuota.
 import type { DraftPod } from '../../../schemas/kubernetes.js';
-import type { Quota, QuotaScope } from '../../../schemas/limits.js';
+import type { Quota } from '../../../schemas/limits.js';
+import { quotaCovers } from '../../kube/quota.js';
 import { type Amount, amountOf, type Resource, type Size } from './amounts.js';
 
 export function exceededQuota(quotas: Quota[], pod: DraftPod, resource: Resource, before: Size, after: Size) {
@@ -12,26 +13,11 @@ export function exceededQuota(quotas: Quota[], pod: DraftPod, resource: Resource
   }
 
   return quotas
-    .filter((quota) => scopesOf(quota).every((scope) => isInScope(pod, scope)))
+    .filter((quota) => quotaCovers(quota, pod.spec, { isBestEffort: false }))
     .find(
       (quota) =>
         exceeds(quota, resource, before.request, after.request) ||
         exceeds(quota, `requests.${resource}`, before.request, after.request) ||
         exceeds(quota, `limits.${resource}`, before.limit, after.limit),
     );
-}
-
-const scopesOf = ({ spec }: Quota): QuotaScope[] => [
-  ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' as const })),
-  ...(spec?.scopeSelector?.matchExpressions ?? []),
-];
-
-/** A sized pod is always NotBestEffort. We assume that any other scope matches: at worst, the pod stays unchanged. */
-function isInScope({ spec }: DraftPod, { scopeName, operator, values = [] }: QuotaScope): boolean {
-  if (scopeName === 'Terminating') return spec.activeDeadlineSeconds !== undefined;
-  if (scopeName === 'NotTerminating') return spec.activeDeadlineSeconds === undefined;
-  if (scopeName !== 'PriorityClass') return true;
-  const isListed = values.includes(spec.priorityClassName ?? '');
-  const hasClass = Boolean(spec.priorityClassName);
-  return { In: isListed, NotIn: !isListed, Exists: hasClass, DoesNotExist: !hasClass }[operator];
 }
