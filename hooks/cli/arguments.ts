@@ -38,6 +38,16 @@ export function seconds(text: string): number {
   return Number(amount) * ({ m: 60, h: 3600 }[unit.toLowerCase()] ?? 1);
 }
 
+export function count(text: string): number {
+  check(/^[1-9]\d{0,5}$/.test(text.trim()), 'a whole number, 1 or more');
+  return Number(text);
+}
+
+export function replacement(text: string): string {
+  check(['never', 'before', 'after'].includes(text.toLowerCase()), 'never, before or after');
+  return text.toLowerCase();
+}
+
 export function featureList(text: string, known: string[]): string[] {
   const names = text
     .toLowerCase()

@@ -1,78 +1,82 @@
 // `understudy check [NODE]`: what a drain would do to each workload. It changes nothing.
-import pLimit from 'p-limit';
-import type { Budget, Node, Pod } from '../../schemas/kubernetes.js';
-import { BadInput, quote } from '../../schemas/validate.js';
-import type { Kube } from '../kube/client.js';
 import { connect, type Connection } from '../kube/connect.js';
-import { BUDGETS, NAMESPACES, NODES, PODS } from '../kube/resources.js';
-import { isInstalled } from './install/survey.js';
-import { predictBudget } from './predict/budgets.js';
-import { type Drain, isOnDrainedNode } from './predict/drain.js';
-import { checkHealth } from './predict/health.js';
-import { OUTCOMES, predictWorkloads, type WorkloadVerdict } from './predict/workloads.js';
-import { Snapshot } from './snapshot.js';
-import { print, printJson, printTable, report } from './terminal.js';
+import type { WorkloadVerdict } from './predict/forecast.js';
+import { groupBy } from './predict/group-by.js';
+import { OUTCOMES } from './predict/outcome.js';
+import { predictDrain, type Prediction, type Question } from './predict/predict.js';
+import { duration, print, printJson, printTable, report, someOf } from './terminal.js';
 
-interface CheckOptions extends Connection {
-  namespace?: string;
-  selector?: string;
+export { predictDrain };
+
+interface CheckOptions extends Connection, Question {
   strict?: boolean;
   output?: string;
 }
 
-const WORDS = { safe: 'safe', protected: 'protected', down: 'will go down', blocked: 'blocked' };
+const WORDS = {
+  safe: 'safe',
+  protected: 'protected',
+  belowFloor: 'below its floor',
+  down: 'will go down',
+  blocked: 'blocked',
+};
 
 export async function check(node: string | undefined, options: CheckOptions): Promise<void> {
   const { kube } = await connect(options);
-  const { installed, health, budgets, workloads } = await predictDrain(kube, node, options);
+  const prediction = await predictDrain(kube, node, options);
+  const { installed, health, budgets, workloads } = prediction;
 
-  const isBlocked = budgets.some(({ opens }) => !opens);
-  const isAtRisk = health.isWorking === false || workloads.some(({ outcome }) => outcome === 'down');
+  // An autoscaler may add the room that is missing, so only --strict fails for that.
+  const isBlocked = budgets.some(({ opens, reason }) => !opens && reason !== 'NoRoom');
+  const isAtRisk = health.isWorking === false || workloads.some(isHarmed);
   if (isBlocked || (options.strict && isAtRisk)) process.exitCode = 1;
 
-  if (options.output === 'json') return printJson({ installed, health, budgets, workloads });
+  if (options.output === 'json') return printJson(prediction);
   if (!installed) report('Understudy is not installed. This is what it would do with every budget opted in.');
   if (health.message) report(health.message);
   if (workloads.length > 0) printWorkloads(workloads);
   if (budgets.length === 0) print('No budget would block a drain.');
+  if (workloads.length > 0) for (const line of ['', ...notesOn(prediction)]) report(line);
 }
 
-export async function predictDrain(kube: Kube, node: string | undefined, { namespace, selector }: CheckOptions) {
-  const nodes = await findNodes(kube, node, selector);
-  if (namespace && !(await kube.get({ ...NAMESPACES, name: namespace })))
-    throw new Error(`there is no namespace ${namespace}`);
-
-  const installed = await isInstalled(kube);
-  const [health, snapshot] = await Promise.all([
-    installed ? checkHealth(kube, namespace ?? 'kube-system') : {},
-    Snapshot.take(kube, namespace),
-  ]);
-  const drain: Drain = { snapshot, nodes, installed, health };
-
-  const pods = (await snapshot.list<Pod>(PODS, namespace)).filter((pod) => isOnDrainedNode(drain, pod));
-  const namespaces = [...new Set(pods.map((pod) => pod.metadata.namespace ?? ''))].sort();
-  const allBudgets = await snapshot.list<Budget>(BUDGETS, namespace);
-  const budgets = (await pLimit(8).map(allBudgets, (budget) => predictBudget(drain, budget))).flat();
-  const workloads = (await pLimit(8).map(namespaces, (name) => predictWorkloads(drain, name))).flat();
-  return { installed, health: drain.health, budgets, workloads };
-}
-
-async function findNodes(kube: Kube, node: string | undefined, selector: string | undefined) {
-  if (node && selector !== undefined) throw new BadInput('give a node or --selector, not both');
-  if (node && !(await kube.get({ ...NODES, name: node }))) throw new Error(`there is no node ${quote(node)}`);
-  if (selector === undefined) return node ? new Set([node]) : undefined;
-  const found = await kube.list<Node>(NODES, { labelSelector: selector });
-  if (found.length === 0) throw new Error(`no node matches ${quote(selector)}`);
-  return new Set(found.map(({ metadata }) => metadata.name));
-}
+const isHarmed = ({ outcome, isAccepted }: WorkloadVerdict) => !['safe', 'protected'].includes(outcome) && !isAccepted;
 
 /** The worst come last, next to the prompt. */
 function printWorkloads(verdicts: WorkloadVerdict[]): void {
-  const sorted = verdicts.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
+  const rank = (verdict: WorkloadVerdict) =>
+    OUTCOMES.indexOf(verdict.outcome) + (isHarmed(verdict) ? OUTCOMES.length : 0);
   printTable([
     ['NAMESPACE', 'WORKLOAD', 'NODE', 'PODS', 'OUTCOME', 'HOW, OR WHY'],
-    ...sorted.map(({ namespace, workload, node, pods, outcome, reason, message = '' }) => {
-      return [namespace, workload, node, String(pods), WORDS[outcome], reason ? `${reason}: ${message}` : message];
-    }),
+    ...verdicts
+      .toSorted((a, b) => rank(a) - rank(b))
+      .map(({ namespace, workload, node, nodes, pods, outcome, isAccepted, reason, message = '' }) => [
+        namespace,
+        workload,
+        nodes.length > 1 ? `${node},+${nodes.length - 1}` : node,
+        String(pods),
+        isAccepted ? 'down, accepted' : WORDS[outcome],
+        reason ? `${reason}: ${message}` : message,
+      ]),
   ]);
+}
+
+function notesOn({ drain, workloads, warnings, notConsidered }: Prediction): string[] {
+  const { nodes, atOnce, replace, waitSeconds } = drain;
+  const lacksRoom = replace === 'never' && workloads.some(({ reason }) => reason === 'NoRoom');
+  let subject = 'The drain';
+  if (nodes.length > 1) {
+    subject = atOnce
+      ? `The drain of ${nodes.length} nodes, ${atOnce} at a time with no pause,`
+      : 'Each node was checked on its own; -l checks a pool. The slowest drain';
+  }
+  const wait = waitSeconds ? `wait about ${duration(waitSeconds)} for new pods` : 'not wait for a new pod';
+  return [
+    `${subject} would ${waitSeconds === undefined ? 'not finish' : wait}.`,
+    ...(lacksRoom ? ['If your upgrade adds or returns nodes, pass --replace before or --replace after.'] : []),
+    ...[...groupBy(warnings, ({ reason }) => reason).values()].map((same) => {
+      const names = same.map(({ namespace, workload }) => `${namespace}/${workload}`);
+      return `Warning: ${same[0].message} See ${someOf(names)}.`;
+    }),
+    `Not considered: ${notConsidered.join('; ')}.`,
+  ];
 }

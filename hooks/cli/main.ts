@@ -67,11 +67,27 @@ const operator = program
 const check = program
   .command('check')
   .description('say what a drain would do to each workload; exits 1 if a budget would block it')
-  .argument('[node]', 'the node to drain (default: each node)')
-  .option('-l, --selector <labels>', 'check each node that has these labels, such as pool=blue')
-  .option('--strict', 'also exit 1 if a workload would go down, or if Understudy is not working')
+  .argument('[node]', 'the node to drain (default: each node, on its own)')
+  .option('-l, --selector <labels>', 'drain the nodes that have these labels back to back, such as pool=blue')
+  .option('--at-once <count>', 'how many of those nodes are drained together (default: 1)', parse.count)
+  .option(
+    '--replace <when>',
+    "when an empty node takes a drained one's place: never (the default), before or after its drain",
+    parse.replacement,
+  )
+  .option('--strict', 'also exit 1 on downtime, a broken floor or too little room, or if Understudy is not working')
   .option('-o, --output <format>', 'table or json', parse.outputFormat)
   .action(async (node?: string): Promise<void> => (await import('./check.js')).check(node, check.optsWithGlobals()));
+
+const status = program
+  .command('status')
+  .description('list the evictions that are held or blocked now, and the nodes that are being drained')
+  .argument('[node]', 'only this node')
+  .option('-w, --watch', 'go on to print each change; with a node, until it is empty')
+  .option('-o, --output <format>', 'table or json', parse.outputFormat)
+  .action(async (node?: string): Promise<void> =>
+    (await import('./status/status.js')).status(node, status.optsWithGlobals()),
+  );
 
 const explain = program
   .command('explain')

@@ -59,7 +59,8 @@ export class Snapshot {
     return optionsOf({ scaler, workload, namespace, defaults: this.defaults });
   }
 
-  async scalerOf(pod: Pod): Promise<Scaler | undefined> {
+  /** `withNoFloor`: also the one that would serve the pod if it had a floor. */
+  async scalerOf(pod: Pod, { withNoFloor = false } = {}): Promise<Scaler | undefined> {
     const name = pod.metadata.namespace;
     const found = scalerFor(memberOf(pod), {
       scalers: await this.list<Scaler>(SCALERS, name),
@@ -67,7 +68,7 @@ export class Snapshot {
       namespace: await this.get<KubeObject>({ ...NAMESPACES, name }),
       defaults: this.defaults,
     });
-    if (!found?.needsFloor) return found?.scaler;
+    if (withNoFloor || !found?.needsFloor) return found?.scaler;
     const workload = await this.workloadOf(pod);
     return workload && (await this.optionsFor(workload, found.scaler)).minAvailable ? found.scaler : undefined;
   }
@@ -86,6 +87,15 @@ export class Snapshot {
       keyed((await this.list(kind, namespace)).filter((object) => uid && controllerOf(object)?.uid === uid));
     const children = { 'Pod.v1': await owned(PODS), [SURGE_GROUP]: await owned(REPLICA_SURGES) };
     return validate(SyncRequest, { parent, children, related, finalizing: false }, 'request');
+  }
+}
+
+export async function unlessForbidden<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
   }
 }
 

@@ -28,3 +28,18 @@ export function printTable(rows: string[][]): void {
 export function printJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): void {
   process.stdout.write(`${JSON.stringify(value, replacer, 2).split('\n').map(printable).join('\n')}\n`);
 }
+
+/** Such as `45s`, `5m` or `1h20m`. */
+export function duration(seconds: number): string {
+  const whole = Math.max(0, Math.round(seconds));
+  const parts = [
+    `${Math.floor(whole / 3600)}h`,
+    `${Math.floor(whole / 60) % 60}m`,
+    `${whole < 3600 ? whole % 60 : 0}s`,
+  ];
+  return parts.filter((part) => !part.startsWith('0')).join('') || '0s';
+}
+
+/** The first few of a list, and how many more there are. */
+export const someOf = (names: string[], most = 3) =>
+  names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');

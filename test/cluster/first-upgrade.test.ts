@@ -22,13 +22,15 @@ const env = {
   KUBECACHEDIR: join(cluster.directory, 'kubectl'),
 };
 
-const steps = [...readFileSync(join(ROOT, 'docs/first-upgrade.md'), 'utf8').matchAll(/^\$ (.*)\n((?:[^$`].*\n)*)/gm)];
+const steps = [
+  ...readFileSync(join(ROOT, 'docs/first-upgrade.md'), 'utf8').matchAll(/^\$ (.*)\n((?:\n|[^$`].*\n)*)/gm),
+];
 
 /** Pod names and ages differ from run to run, and with them the columns' widths. */
 const normalized = (text) =>
   text
     .replace(/-[0-9a-z]{8,10}-[0-9a-z]{5}\b/g, '-HASH')
-    .replace(/\b(\d+m)?\d+s$/gm, 'AGE')
+    .replace(/\b(\d+m)?\d+s\b/g, 'AGE')
     .replace(/ +/g, ' ');
 
 function shows(output, expected) {
@@ -41,8 +43,8 @@ function shows(output, expected) {
 t.test('each command prints what the page shows', async (t) => {
   let leastReady = Infinity;
   for (const [, line, expected] of steps) {
+    if (line.endsWith('--strict')) await cluster.addNode('new-1');
     if (line.startsWith('kubectl drain')) {
-      await cluster.addNode('new-1');
       cluster.kubelet.setTiming('shop', { startSeconds: 6 });
       let pods;
       pods = await cluster.watch({ ...PODS, namespace: 'shop' }, () => {

@@ -1,18 +1,23 @@
-// What an operator does with a running installation: check, explain, renew and uninstall.
+// What an operator does with a running installation: check, status, explain, renew and uninstall.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { join } from 'node:path';
 import t from 'tap';
+import { isUnschedulable } from '../../hooks/kube/pods.js';
 import { NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
+import { BIN } from '../rig/processes.js';
 import * as objects from '../support/objects.js';
 import { setScene } from '../support/scene.js';
 
+const FLOOR = 'understudy.internal/min-available';
 const cluster = await startCluster();
 t.teardown(cluster.stop);
 const { understudy } = cluster;
 
 const containers = [{ name: 'app', image: 'app:1', env: [{ name: 'PASSWORD', value: 'hunter2' }] }];
-const [standing, raised, , , free] = await Promise.all([
+const [standing, raised, , , free, bare] = await Promise.all([
   setScene(cluster, 'standing', { workload: { pod: { containers } }, scaler: { cooldownSeconds: 15 } }),
   setScene(cluster, 'raised', { scaler: { ...objects.TARGET, cooldownSeconds: 15 } }),
   setScene(cluster, 'recreate', { workload: { strategy: { type: 'Recreate' } } }),
@@ -75,6 +80,97 @@ t.test('check warns of downtime, names the annotation that prevents it, and fail
     ],
   );
   t.match(strict, { code: 1, stdout: /will go down +NoFloor/ });
+});
+
+t.test('downtime that was chosen is listed, and passes --strict', async (t) => {
+  await bare.kubectl('annotate', 'deployment/web', `${FLOOR}=0`);
+  t.match(await understudy('check', 'bare-1', '--strict'), { code: 0, stdout: /down, accepted +NoFloor/ });
+});
+
+t.test('with no room, check says how long the drain will wait, and fails only if strict', async (t) => {
+  await Promise.all([
+    setScene(cluster, 'full', { spares: 0, budget: null, scaler: { minAvailable: 1 } }),
+    setScene(cluster, 'full-budget', { spares: 0 }),
+  ]);
+  const [strict, replaced, lax] = await Promise.all([
+    understudy('check', 'full-1', '--strict'),
+    understudy('check', 'full-1', '--strict', '--replace=before'),
+    understudy('check', 'full-budget-1'),
+  ]);
+  t.match(strict, {
+    code: 1,
+    stdout: /will go down +NoRoom: No other node has room .* waits 5m/,
+    stderr: /would wait about 5m[^]*--replace before[^]*no readiness probe[^]*Not considered: .*autoscaler/,
+  });
+  t.match(replaced, { code: 0, stdout: /protected/ });
+  t.match(lax, { code: 0, stdout: /blocked +NoRoom/, stderr: /would not finish/ });
+});
+
+t.test("a floor does not count in a namespace that the webhook's selector leaves out", async (t) => {
+  const select = (namespaceSelector) =>
+    cluster.kubectl(
+      'patch',
+      'validatingwebhookconfiguration/understudy-eviction',
+      `--patch=${JSON.stringify({ webhooks: [{ name: 'eviction.understudy.internal', namespaceSelector }] })}`,
+    );
+  const values = ['full', 'kube-system'];
+  await select({ matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values }] });
+  t.match(JSON.parse((await understudy('check', 'full-1', '--replace=before', '-ojson')).stdout), {
+    health: { isWorking: true },
+    workloads: [{ outcome: 'down', reason: 'NotSelected' }],
+  });
+  await select(null);
+});
+
+t.test('status shows what is held and what is blocked, and --watch follows a drain to its end', async (t) => {
+  t.match(await understudy('status'), { code: 0, stdout: /^No eviction is held or blocked.\n$/ });
+  const [held, stuck] = await Promise.all([
+    setScene(cluster, 'held', { spares: 0, budget: null, scaler: { minAvailable: 1, maxHoldSeconds: 600 } }),
+    setScene(cluster, 'stuck', {
+      kind: 'StatefulSet',
+      nodes: 2,
+      spares: 0,
+      workload: { replicas: 2, pod: objects.apart('web') },
+      budget: { minAvailable: 2 },
+      scaler: null,
+    }),
+  ]);
+  await stuck.kubectl('scale', 'statefulset/web', '--replicas=3');
+  await stuck.until('a Pending member', () => stuck.pods().some(isUnschedulable));
+  await Promise.all([held, stuck].map((scene) => scene.kubectl('cordon', scene.node)));
+  const [pod] = held.own();
+  t.equal(await held.evict(), 429);
+
+  const member = /until pod web-2 \(Pending: 0\/\d+ nodes are available/;
+  const [table, json, narrowed, forecast] = await Promise.all([
+    understudy('status'),
+    understudy('status', held.node, '-ojson'),
+    understudy('status', '-nstuck'),
+    understudy('check', stuck.node),
+  ]);
+  t.match(table.stdout, new RegExp(`held +${pod.metadata.name} +held-1 +Held +\\d+s +in (9m\\S*|10m) +\\w`));
+  t.match(table.stdout, /stuck +web-\d +stuck-1 +Blocked .* none +the budget web[^]*held-1 has 1 pod left: 1 held/);
+  t.match(JSON.parse(json.stdout), {
+    evictions: { length: 1, 0: { pod: pod.metadata.name, state: 'Held', deadline: /Z$/, requestedBy: 'admin' } },
+    nodes: [{ name: held.node, pods: 1, held: 1 }],
+  });
+  t.match(narrowed.stdout, member);
+  t.notMatch(narrowed.stdout, 'held-1');
+  t.match(forecast, { code: 1, stdout: member });
+  t.match(await understudy('status', 'nowhere'), { code: 2, stderr: /no node "nowhere"/ });
+
+  const watcher = spawn(process.execPath, [BIN, 'status', held.node, '--watch', `--kubeconfig=${cluster.kubeconfig}`]);
+  t.teardown(() => watcher.kill());
+  let output = '';
+  watcher.stdout.on('data', (chunk) => (output += chunk));
+  const closed = once(watcher, 'close');
+  await until('the first table', () => output.includes('1 held'));
+  await held.addNode();
+  await held.until('the eviction', async () => (await held.evict(pod)) === 201);
+  t.same(await closed, [0, null]);
+  t.match(output, /\d\d:\d\d:\d\d  Pod held\/web\S+ no longer waits[^]*Node held-1 has no pod left to evict.\n$/);
+  await Promise.all([held, stuck].map((scene) => scene.kubectl('uncordon', scene.node)));
+  await held.untilWhole();
 });
 
 t.test('explain gives the decision, and a request that curl can replay, with no secret in it', async (t) => {

@@ -13,7 +13,7 @@ const understudy = (...args) =>
 t.jobs = 2;
 
 t.test('--help lists the commands, and --version the version', async (t) => {
-  t.match(await understudy('--help'), { code: 0, stdout: /serve[^]*install[^]*uninstall[^]*check[^]*explain/ });
+  t.match(await understudy('--help'), { code: 0, stdout: /serve[^]*install[^]*uninstall[^]*check[^]*status[^]*explain/ });
   t.match(await understudy('--version'), { code: 0, stdout: /^\d+\.\d+\.\d+\n$/ });
 });
 
@@ -28,6 +28,9 @@ for (const [args, message] of [
   [['install', '--set=PORT=1'], /NAME=VALUE, with one of /],
   [['install', '--dry-run', '--set=node_hold_seconds=soon'], /NODE_HOLD_SECONDS must be a whole number/],
   [['check', '-n', 'Shop!'], /lowercase letters/],
+  [['check', '-lpool=a', '--at-once=0'], /a whole number, 1 or more/],
+  [['check', '--replace=soon'], /never, before or after/],
+  [['status', '-oyaml'], /json or table/],
   [['check'], /found no cluster/],
   [['check', '--kubeconfig=/nowhere'], /cannot read the kubeconfig.*\/nowhere/],
   [['check', `--kubeconfig=${broken}`], /cannot read the kubeconfig/],

@@ -7,7 +7,7 @@ import { PODS } from '../../kube/resources.js';
 /** Metacontroller calls the heartbeat hook every 3 seconds. */
 const HEARTBEAT_TIMEOUT_MS = 12_000;
 const MAX_SILENT_PINGS = 3;
-const name = 'understudy-check';
+const name = 'understudy-install-check';
 
 export interface Health {
   /** Absent if the user may not send the ping. */
