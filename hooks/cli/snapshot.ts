@@ -7,22 +7,26 @@ import { customize, type Defaults, memberOf, optionsOf, readWorkload, scalerFor 
 import { type Address, hasStatus, type Kube, unlessMissing } from '../kube/client.js';
 import { keyOf } from '../kube/names.js';
 import { controllerOf } from '../kube/pods.js';
-import { BUDGETS, NAMESPACES, PODS } from '../kube/resources.js';
+import { BUDGETS, NAMESPACES, NODES, PODS } from '../kube/resources.js';
 import { matches } from '../kube/selector.js';
 import { groupOf, named } from '../protocol/metacontroller.js';
 import { readSettings } from '../server/settings.js';
+import { customReader } from './custom-workloads.js';
 import { findNamespace } from './install/survey.js';
 import { report } from './terminal.js';
 
 export class Snapshot {
   private readonly lists = new Map<string, Promise<KubeObject[]>>();
+  private readonly getCustom;
 
   private constructor(
     private readonly kube: Kube,
     /** Absent for the whole cluster. */
     private readonly namespace: string | undefined,
     readonly defaults: Defaults,
-  ) {}
+  ) {
+    this.getCustom = customReader(kube);
+  }
 
   static async take(kube: Kube, namespace: string | undefined): Promise<Snapshot> {
     return new Snapshot(kube, namespace, await readDefaults(kube));
@@ -45,6 +49,7 @@ export class Snapshot {
     // Someone who may view only one namespace can get it, but cannot list namespaces.
     if (address.resource === NAMESPACES.resource && address.namespace)
       return [(await this.kube.get<KubeObject>({ ...NAMESPACES, name: address.namespace })) ?? []].flat();
+    if (address.resource === NODES.resource) return (await unlessForbidden(this.kube.list<KubeObject>(NODES))) ?? [];
     return (await unlessMissing(this.kube.list<KubeObject>(address))) ?? [];
   }
 
@@ -52,7 +57,12 @@ export class Snapshot {
     return named(await this.list(address, address.namespace), name) as T | undefined;
   }
 
-  workloadOf = (pod: Pod) => readWorkload(this, pod);
+  /** Undefined if the service could not read it either. */
+  workloadOf(pod: Pod) {
+    const get = <T>(address: Address) =>
+      address.apiVersion === 'apps/v1' ? this.get<T>(address) : (this.getCustom(address) as Promise<T | undefined>);
+    return readWorkload({ get }, pod);
+  }
 
   async optionsFor(workload: Workload, scaler: Scaler | undefined) {
     const namespace = await this.get<KubeObject>({ ...NAMESPACES, name: workload.metadata.namespace });

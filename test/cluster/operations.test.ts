@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import t from 'tap';
-import { isUnschedulable } from '../../hooks/kube/pods.js';
+import { isReady, isUnschedulable } from '../../hooks/kube/pods.js';
 import { NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { startCluster, until } from '../rig/cluster.js';
@@ -120,6 +120,32 @@ t.test("a floor does not count in a namespace that the webhook's selector leaves
     workloads: [{ outcome: 'down', reason: 'NotSelected' }],
   });
   await select(null);
+});
+
+t.test("a custom controller's pods go in turn only if Understudy may read its scale subresource", async (t) => {
+  const scene = await setScene(cluster, 'custom', {
+    workload: { replicas: 0 },
+    budget: null,
+    scaler: null,
+    namespace: { annotations: { [FLOOR]: '1' } },
+  });
+  // A ReplicationController is like any custom controller to Understudy, and the control plane runs it.
+  await scene.kubectl('cordon', 'custom-2');
+  const template = objects.podTemplate('old', { nodeSelector: { pool: 'custom' } });
+  const metadata = { namespace: 'custom', name: 'old' };
+  await cluster.apply({ apiVersion: 'v1', kind: 'ReplicationController', metadata, spec: { replicas: 2, template } });
+  await scene.until('its pods', () => scene.pods().filter(isReady).length === 2);
+  await scene.kubectl('uncordon', 'custom-2');
+  t.match(await understudy('check', scene.node, '--strict'), { code: 1, stdout: /will go down +UnsupportedOwner/ });
+
+  const resources = '--resource=replicationcontrollers,replicationcontrollers/scale';
+  await scene.kubectl('create', 'role', 'read', '--verb=get', resources);
+  await scene.kubectl('create', 'rolebinding', 'read', '--role=read', '--serviceaccount=understudy:understudy');
+  t.match(await understudy('check', scene.node, '--strict'), { code: 0, stdout: /protected +In turn/ });
+  const [first, second] = scene.own();
+  cluster.kubelet.setTiming('custom', { startSeconds: 600 });
+  t.same([await scene.evict(first), await scene.evict(second)], [201, 429]);
+  await scene.kubectl('delete', 'replicationcontroller/old', 'eas/old');
 });
 
 t.test('status shows what is held and what is blocked, and --watch follows a drain to its end', async (t) => {

@@ -65,7 +65,7 @@ t.test('install --dry-run fits the manifests to the chosen namespace, image, fea
   t.equal(find('Deployment').spec.template.spec.containers[0].image, 'example.com/u:1');
   t.match(find('ConfigMap').data, { ACTIONED_NAMESPACES: 'no', PROBE_IMAGE: 'example.com/u:1' });
   t.match(stdout, 'understudy-crashloop');
-  t.notMatch(stdout, 'understudy-volumes');
+  t.notMatch(stdout, 'name: understudy-volumes');
   const token = Buffer.from(find('Secret').data.ADMISSION_TOKEN, 'base64').toString();
   t.equal(find('ValidatingWebhookConfiguration').webhooks[0].clientConfig.service.path, `/admit/${token}/eviction`);
 });

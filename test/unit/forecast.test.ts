@@ -95,6 +95,8 @@ const web = async (...args) => (await predict(...args)).workloads.find(({ worklo
 const POOL = { selector: 'pool=old' };
 const STATEFUL = { kind: 'StatefulSet', podManagementPolicy: 'OrderedReady' };
 
+const NO_SURGE = { strategy: { rollingUpdate: { maxSurge: 0 } } };
+
 const onNodes = (...matchExpressions) => ({ nodeSelectorTerms: [{ matchExpressions }] });
 const required = (kind, value) => ({ affinity: { [kind]: { requiredDuringSchedulingIgnoredDuringExecution: value } } });
 const near = (name, topologyKey = 'kubernetes.io/hostname') => [
@@ -236,6 +238,51 @@ t.test('a cordoned node counts against a hard topology spread, unless its taints
     web([node('a'), node('b'), app('web', ['a', 'b'], { floor: '2', spec: spreadOver(policy) })]);
   t.match(await verdict('Ignore'), { outcome: 'belowFloor', leastReady: 1, message: 'topology spread' });
   t.match(await verdict('Honor'), { outcome: 'protected', leastReady: 2 });
+});
+
+t.test('workloads that cannot have an extra pod go in turn', async (t) => {
+  const nodes = [old('a'), old('b'), old('c'), node('d')];
+  const inTurn = { outcome: 'protected', message: 'In turn' };
+  t.match(await web([nodes, app('web', ['a', 'a'], NO_SURGE)]), { ...inTurn, leastReady: 1, waitSeconds: 10 });
+  const set = (floor, more) => [nodes, app('web', ['a', 'b', 'c'], { ...STATEFUL, floor, ...more })];
+  t.match(await predict(set('2'), POOL), { workloads: [{ ...inTurn, leastReady: 2 }], drain: { waitSeconds: 20 } });
+  t.match(await predict(set('100%'), { ...POOL, atOnce: 3 }), {
+    workloads: [{ ...inTurn, leastReady: 2 }],
+    warnings: [{ reason: 'NoReadinessProbe' }, { reason: 'FloorTooHigh' }],
+  });
+  t.match(await web(set('2', { broken: 1 }), { node: 'b' }), {
+    outcome: 'belowFloor',
+    reason: 'PodNotReady',
+    message: 'Pod web-0 is not Ready',
+  });
+  t.match(await web([nodes, app('web', ['a'], STATEFUL)]), { outcome: 'down', waitSeconds: 0 });
+});
+
+t.test("a StatefulSet's pod follows its volume", async (t) => {
+  const spec = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+  const volume = {
+    kind: 'PersistentVolume',
+    metadata: { name: 'data' },
+    spec: {
+      claimRef: { namespace, name: 'data' },
+      nodeAffinity: { required: onNodes({ key: 'pool', operator: 'Exists' }) },
+    },
+  };
+  const objects = [old('a'), old('b'), node('c'), app('web', ['a', 'b'], { ...STATEFUL, spec }), volume];
+  t.match(await web(objects, POOL), { outcome: 'down', message: "its volume's location on 1" });
+  t.match(await web(objects, { ...POOL, replace: 'before' }), { outcome: 'protected' });
+});
+
+t.test('a hold that someone has ended on the node, or capped below a start, protects nothing', async (t) => {
+  const released = node('a');
+  released.metadata.annotations = { 'understudy.internal/hold': 'false' };
+  t.match(await web([released, node('b'), app('web', ['a'])]), {
+    outcome: 'down',
+    reason: 'HoldReleased',
+    waitSeconds: 0,
+  });
+  const settings = { kind: 'ConfigMap', metadata: { name: 'understudy' }, data: { MAX_HOLD_SECONDS_CAP: '5' } };
+  t.match(await web([node('a'), node('b'), app('web', ['a']), settings]), { reason: 'SlowStart', waitSeconds: 5 });
 });
 
 t.test('a pod that starts more slowly than the limit is not protected', async (t) => {

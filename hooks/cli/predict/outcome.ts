@@ -1,6 +1,7 @@
 // How few Ready pods a drain can leave one workload. A drainer does not wait for a replacement, so this assumes that
 // none is Ready until a floor or a budget has waited for it.
 import type { Pod } from '../../../schemas/kubernetes.js';
+import { HOLD } from '../../eviction/inspect.js';
 import { isReady } from '../../kube/pods.js';
 import { duration } from '../terminal.js';
 import type { Cause, Hold, Subject } from './drain.js';
@@ -100,7 +101,7 @@ const protectedBy = ({ mode, extraPods }: NonNullable<Exposure['opening']>, leas
 
 const releaseOf = ({ metadata }: Pod) => ({
   reason: 'HoldReleased',
-  message: `Pod ${metadata.name}, its node or its namespace has the annotation understudy.internal/hold=false.`,
+  message: `Pod ${metadata.name}, its node or its namespace has the annotation ${HOLD}=false.`,
 });
 
 const slowStart = (seconds: number) => ({

@@ -51,7 +51,7 @@ export async function predictDrain(kube: Kube, node: string | undefined, questio
   /** Someone who may view only one namespace still gets a forecast, which says what it lacks. */
   async function listOr<T extends KubeObject>(address: Address, lacking: string): Promise<T[] | undefined> {
     const found = await unlessForbidden(
-      address.namespace === namespace ? snapshot.list<T>(address, namespace) : kube.list<T>(address),
+      address === PODS && !namespace ? snapshot.list<T>(PODS, undefined) : kube.list<T>(address),
     );
     if (!found && !notConsidered.some((one) => one.startsWith(lacking)))
       notConsidered.unshift(`${lacking} (you may not list ${address.resource})`);

@@ -1,19 +1,21 @@
 // Reads what would protect each workload.
 import type { Scaler } from '../../../schemas/eviction.js';
-import type { Claim, KubeObject, Pod, Workload } from '../../../schemas/kubernetes.js';
+import type { Claim, KubeObject, Node, Pod, Workload } from '../../../schemas/kubernetes.js';
 import {
   ANNOTATIONS,
   baselineOf,
   generatedScaler,
+  isReleased,
   type Options,
   protectionOf,
   share,
   workloadOf,
 } from '../../eviction/inspect.js';
 import { conditionOf, controllerOf, isReady, readinessChangedAt } from '../../kube/pods.js';
-import { CLAIMS, NAMESPACES } from '../../kube/resources.js';
+import { CLAIMS, NAMESPACES, NODES } from '../../kube/resources.js';
 import { instantOf } from '../../kube/time.js';
-import type { Cause, Subject } from './drain.js';
+import { named } from '../../protocol/metacontroller.js';
+import { type Cause, nodeNameOf, type Subject } from './drain.js';
 import { workloadKey } from './group-by.js';
 import type { Installation } from './installation.js';
 import { rehearse } from './rehearse.js';
@@ -22,8 +24,11 @@ import { rehearse } from './rehearse.js';
 const MAX_START_SECONDS = 1800;
 
 /** `pods` are the live pods of one workload, and `pod` is one that would be evicted. */
-export async function readSubject(installation: Installation, pods: Subject['pods'], pod: Pod): Promise<Subject> {
-  const { snapshot } = installation;
+export async function readSubject(
+  { snapshot, faultIn }: Installation,
+  pods: Subject['pods'],
+  pod: Pod,
+): Promise<Subject> {
   const { namespace = '' } = pod.metadata;
   const workload = await snapshot.workloadOf(pod);
   const { podManagementPolicy, minReadySeconds = 0 }: Workload['spec'] & { podManagementPolicy?: string } =
@@ -42,39 +47,32 @@ export async function readSubject(installation: Installation, pods: Subject['pod
 
   const home = await snapshot.get<KubeObject>({ ...NAMESPACES, name: namespace });
   if (!workload) return { ...subject, why: withNoWorkload(pod, floorSetOn(undefined, pod, home)) };
-  const scaler = await snapshot.scalerOf(pod);
+  const scaler = await snapshot.scalerOf(pod, { withNoFloor: true });
   const options = await snapshot.optionsFor(workload, scaler);
   const floor = Math.min(share(options.minAvailable ?? 0, subject.replicas), subject.replicas);
-  const claims = await snapshot.list<Claim>(CLAIMS, namespace);
-  const protection = protectionOf({ pod, workload, claims, options });
+  if (floor === 0 && isZero(floorSetOn(scaler, workload, home))) return { ...subject, why: ACCEPTED };
 
-  if (floor === 0) {
-    const written = floorSetOn(scaler ?? (await snapshot.scalerOf(pod, { withNoFloor: true })), workload, home);
-    if (isZero(written)) return { ...subject, why: ACCEPTED };
-    return { ...subject, why: protection.by === 'None' ? cannotBeDoubled(protection.why) : noFloor(options) };
-  }
-  const why =
-    protection.by === 'None' ? cannotBeDoubled(protection.why) : whyUnheld(installation, subject, scaler, options);
+  const claims = await snapshot.list<Claim>(CLAIMS, namespace);
+  const protection = protectionOf({ scaler, pod, workload, claims, options });
+  if (protection.by === 'None') return { ...subject, floor, why: cannotBeDoubled(protection.why) };
+  const why = floor === 0 ? noFloor(options) : (paused(scaler, options) ?? faultIn(namespace));
   if (why) return { ...subject, floor, why };
 
+  // The webhook creates a scaler that is missing.
   const assumed = scaler ?? generatedScaler(namespace, workload.metadata.name);
-  const rehearsal =
-    protection.by === 'ExtraPod' ? await rehearse(snapshot, assumed, pods.filter(isReady), workload) : {};
-  const { mode, reason, message }: Cause & { mode?: string } = { ...protection.why, ...rehearsal };
-  const hold = { limitSeconds: options.maxHoldSeconds, cap: reason ? 0 : protection.cap, mode, released: [] };
+  const { mode, reason, message }: Cause & { mode?: string } =
+    protection.why ?? (await rehearse(snapshot, assumed, pods.filter(isReady), workload));
+  const nodes = await snapshot.list<Node>(NODES, undefined);
+  const released = pods.filter((one) => isReleased({ pod: one, node: named(nodes, nodeNameOf(one)), namespace: home }));
+  const hold = { limitSeconds: options.maxHoldSeconds, cap: reason ? 0 : protection.cap, mode, released };
   return { ...subject, floor, hold, why: reason ? { reason, message } : undefined };
 }
 
-function whyUnheld(
-  { installed, faultIn }: Installation,
-  { namespace }: Subject,
-  scaler: Scaler | undefined,
-  options: Options,
-) {
-  if (options.observeOnly) return { reason: 'ObserveOnly', message: 'Understudy only observes it.' };
-  if (scaler?.spec?.suspend) return { reason: 'Suspended', message: 'Its EvictionAutoScaler has spec.suspend.' };
-  const message = 'It has a floor, but no EvictionAutoScaler yet. Check Metacontroller.';
-  return faultIn(namespace) ?? (installed && !scaler ? { reason: 'NotEnabled', message } : undefined);
+function paused(scaler: Scaler | undefined, { observeOnly }: Options): Cause | undefined {
+  if (observeOnly) return { reason: 'ObserveOnly', message: 'Understudy only observes it.' };
+  return scaler?.spec?.suspend
+    ? { reason: 'Suspended', message: 'Its EvictionAutoScaler has spec.suspend.' }
+    : undefined;
 }
 
 const floorSetOn = (scaler: Scaler | undefined, ...objects: (KubeObject | undefined)[]) =>
@@ -101,7 +99,7 @@ function withNoWorkload(pod: Pod, floor: string | number | undefined): Subject['
     return { reason, message: 'A Job has no floor: an eviction ends its pod.', isAccepted: true };
   if (isZero(floor)) return ACCEPTED;
   const cause = owner
-    ? 'A floor needs a controller with a scale subresource that Understudy may read.'
+    ? 'A floor needs a controller with a scale subresource, which both you and Understudy may read.'
     : 'Nothing creates it again.';
   return { reason, message: `${cause} To accept the downtime, annotate the pod with ${ANNOTATIONS.minAvailable}=0.` };
 }

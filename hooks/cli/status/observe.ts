@@ -3,15 +3,13 @@ import pLimit from 'p-limit';
 import { type Scaler, SCALERS } from '../../../schemas/eviction.js';
 import type { Budget, Node, Pod } from '../../../schemas/kubernetes.js';
 import { quote } from '../../../schemas/validate.js';
-import { type Wait, waitsOf, workloadOf } from '../../eviction/inspect.js';
+import { isDraining, type Wait, waitsOf, workloadOf } from '../../eviction/inspect.js';
 import { type Kube, unlessMissing } from '../../kube/client.js';
 import { keyOf } from '../../kube/names.js';
-import { controllerOf, createdAt, hasEnded, isDrained, isLive } from '../../kube/pods.js';
+import { controllerOf, hasEnded, isDrained, isLive } from '../../kube/pods.js';
 import { BUDGETS, NODES, PODS } from '../../kube/resources.js';
 import { requirementsOf, selectorText } from '../../kube/selector.js';
-import { instantOf } from '../../kube/time.js';
 import { isBlocked, isSelectedBy, missingMembers } from '../blocked.js';
-import { isDraining } from '../draining.js';
 import { unlessForbidden } from '../snapshot.js';
 
 /** With no record of an attempt, `since` is when the node was cordoned, if that is known. */
@@ -55,18 +53,16 @@ export async function observe(kube: Kube, { node, namespace }: Scope, now: numbe
   });
   const budgets = names.size > 0 ? await kube.list<Budget>({ ...BUDGETS, namespace }) : [];
   const waitFor = budgetWaits(kube, budgets);
-  const records = new Map(recorded.map((wait) => [`${wait.namespace}/${wait.pod}`, wait]));
+  const records = new Map(recorded.map((wait) => [wait.uid, wait]));
 
   async function evictionOf(pod: Pod, cordon: Node | undefined): Promise<Eviction[]> {
-    const { namespace = '', name } = pod.metadata;
-    const record = records.get(keyOf(pod));
-    // A StatefulSet's new pod has the name of the one that was evicted.
-    const wait = record && isLive(pod) && createdAt(pod) <= instantOf(record.since) ? record : undefined;
+    const { namespace = '', name, uid = '' } = pod.metadata;
+    const wait = isLive(pod) ? records.get(uid) : undefined;
     if (wait?.state === 'Held') return [wait];
     if (!(wait ?? cordon) || !isDrained(pod) || !isBlocked(pod, budgets)) return wait ? [wait] : [];
     const { waitsFor, namesPods } = await waitFor(pod);
     if (wait) return [namesPods ? { ...wait, waitsFor } : wait];
-    const place = { namespace, pod: name, node: pod.spec?.nodeName, workload: workloadOf(pod) };
+    const place = { namespace, pod: name, uid, node: pod.spec?.nodeName, workload: workloadOf(pod) };
     return [{ ...place, state: 'Blocked', waitsFor, since: cordon && cordonTimeOf(cordon) }];
   }
 

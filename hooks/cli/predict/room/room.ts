@@ -3,7 +3,7 @@
 // Neither the order of the pods nor the scheduler's choice of a node is known. So this tries several of each, and keeps
 // the worst result for each workload.
 import type { Node, Pod } from '../../../../schemas/kubernetes.js';
-import { isDraining } from '../../draining.js';
+import { isDraining } from '../../../eviction/inspect.js';
 import { controllerOf } from '../../../kube/pods.js';
 import { groupBy, workloadKey } from '../group-by.js';
 import { Layout } from './layout.js';
