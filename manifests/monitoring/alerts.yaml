@@ -2,6 +2,42 @@
 groups:
   - name: understudy
     rules:
+      # A series begins with its first eviction, which `increase` alone would miss.
+      - alert: UnderstudyBelowFloor
+        expr: |
+          sum by (namespace, workload, cause) (
+            (understudy_evictions_below_floor_total
+              unless last_over_time(understudy_evictions_below_floor_total[10m] offset 10m))
+            or increase(understudy_evictions_below_floor_total[10m])
+          ) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: An eviction took {{ $labels.workload }} in {{ $labels.namespace }} below its floor ({{ $labels.cause }}).
+          description: Read why with `kubectl -n {{ $labels.namespace }} get events --field-selector source=understudy`.
+
+      # One such eviction can be an outage, so this does not wait. The API server counts the calls that got no answer.
+      - alert: UnderstudyFailingOpen
+        expr: |
+          sum(increase(understudy_webhook_errors_total{route="eviction"}[10m])) > 0
+            or sum(
+              (apiserver_admission_webhook_fail_open_count{name="eviction.understudy.internal"}
+                unless last_over_time(apiserver_admission_webhook_fail_open_count[10m] offset 10m))
+              or increase(apiserver_admission_webhook_fail_open_count{name="eviction.understudy.internal"}[10m])
+            ) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Evictions have gone through with no check of their floor.
+          description: Pause the upgrade, and run `understudy check`. The service's log names the pods that it saw.
+
+      # Every replica reports the same value. Some drainers pause for minutes between their tries.
+      - alert: UnderstudyDrainBlocked
+        expr: max by (namespace, workload) (max_over_time(understudy_blocked_pods[5m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Evictions of {{ $labels.workload }} in {{ $labels.namespace }} have been refused for about 30 minutes.
+          description: See what they wait for with `understudy status -n {{ $labels.namespace }}`.
+
       - alert: UnderstudySurgeStuck
         expr: sum by (mode) (increase(understudy_stuck_surge_syncs_total[5m])) > 0
         for: 5m
@@ -64,3 +100,31 @@ groups:
         annotations:
           summary: Metacontroller does not call Understudy, so no pod is added.
           description: Check that Metacontroller runs, and read its log.
+
+      # The optional features. One that is not in use raises nothing.
+      - alert: UnderstudyVolumeCannotGrow
+        expr: |
+          sum by (reason) (increase(
+            understudy_volume_findings_total{reason=~"AtMaxSize|NotExpandable|ResizeFailed|UsageUnavailable|StaleSample"}[5m]
+          )) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A claim would not grow when it is full ({{ $labels.reason }}).
+          description: The Degraded condition in `kubectl describe poddiskinspectors -A` names it, and the remedy.
+
+      - alert: UnderstudyPodsNotSized
+        expr: sum by (resource, outcome) (increase(understudy_resources_sizings_total{outcome=~"DoesNotFit|OverQuota"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: New pods do not get their recommended {{ $labels.resource }} ({{ $labels.outcome }}).
+          description: The VPA's updater may evict them again and again. The service's log names the autoscaler.
+
+      # The wait between tries grows to 5 minutes.
+      - alert: UnderstudyCrashLoopEvictionRefused
+        expr: sum(increase(understudy_crashloop_refusals_total[10m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A budget or a policy keeps refusing the eviction of a crash-looping pod.
+          description: The status in `kubectl describe crashlooppolicies` names the pod, and the remedy.
