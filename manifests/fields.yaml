@@ -49,8 +49,7 @@ groups:
       spec template spec topologySpreadConstraints: topologySpreadConstraints
       spec template spec containers * resources: resources
       spec template spec containers * env ADMISSION_PORT value: admissionPort
-      spec template spec containers * env TLS_PORT value: hooksPort
-      spec template spec containers * env PORT value: httpPort
+      spec template spec containers * env +: derived.portVariables
       spec template spec containers * ports admission containerPort: admissionPort
       spec template spec containers * ports hooks containerPort: hooksPort
       spec template spec containers * ports http containerPort: httpPort

@@ -46,8 +46,6 @@ spec:
             - secretRef: { name: understudy-tokens }
           env:
             - { name: HOST, value: '::' }
-            - { name: PORT, value: '8080' }
-            - { name: TLS_PORT, value: '8443' }
             - { name: ADMISSION_PORT, value: '9443' }
             - { name: TLS_DIR, value: /etc/understudy/tls }
             - { name: SHUTDOWN_DELAY_SECONDS, value: '5' }

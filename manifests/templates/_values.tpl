@@ -18,6 +18,9 @@ keepAnnotations: { helm.sh/resource-policy: keep, argocd.argoproj.io/sync-option
 {{- with $values.networkPolicy.metricsNamespace }}
 metricsPeers: [{ namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: {{ quote . }} } } }]
 {{- end }}
+{{- if ne (join "," (rest $ports)) "8443,8080" }}
+portVariables: [{ name: TLS_PORT, value: {{ index $ports 1 | quote }} }, { name: PORT, value: {{ last $ports | quote }} }]
+{{- end }}
 {{- if $values.hostNetwork }}
 hostPod: { hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet }
 # A new pod cannot start on the node of an old one, and there may be no other node.
