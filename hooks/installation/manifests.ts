@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OURS } from '../../schemas/crd.js';
 import type { Meta } from '../../schemas/kubernetes.js';
-import type { Address } from '../kube/client.js';
 import { fromYaml } from '../kube/yaml.js';
 import { OPERATOR } from './names.js';
 import { ROOT } from './package.js';
@@ -35,10 +34,6 @@ export function loadManifests(folders: string[], namespace: string): Manifest[] 
 /** A deep copy in which every value has passed through `change`, innermost first. */
 export const mapFields = <T>(tree: T, change: (key: string, value: unknown) => unknown) =>
   JSON.parse(JSON.stringify(tree), change) as T;
-
-export function addressOf({ apiVersion, kind, metadata: { namespace, name } }: Manifest): Address {
-  return { apiVersion, resource: `${kind.toLowerCase().replace(/y$/, 'ie')}s`, namespace, name };
-}
 
 export const titleOf = ({ kind, metadata }: Manifest) => `${kind.toLowerCase()}/${metadata.name}`;
 
