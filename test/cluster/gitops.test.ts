@@ -11,23 +11,19 @@ import { base64, readSecret, readSecrets, SECRETS, secretManifest } from '../../
 import { NAMESPACES, PODS } from '../../hooks/kube/resources.js';
 import { fromYaml } from '../../hooks/kube/yaml.js';
 import { SCALERS } from '../../schemas/eviction.js';
+import { buildRelease } from '../releases/build.js';
 import { startCluster, until } from '../rig/cluster.js';
 import { runContainers } from '../rig/containers.js';
 import { writeKubeconfig } from '../rig/files.js';
 import { IS_REAL, METACONTROLLER_CRDS, startMetacontroller, WHICH } from '../rig/metacontroller.js';
+import { run } from '../rig/processes.js';
 import { startServiceProxy } from '../rig/service-proxy.js';
 import { scaler } from '../support/objects.js';
-import {
-  helm,
-  IMAGE,
-  MANIFESTS,
-  overlay,
-  readManifest,
-  releasedManifests,
-  template,
-  TOKENS,
-} from '../support/renders.js';
+import { helm, IMAGE, MANIFESTS, overlay, readManifest, template, TOKENS } from '../support/renders.js';
 import { setScene } from '../support/scene.js';
+
+const previous = await buildRelease('0.2.0');
+const RELEASED = join(previous, 'manifests');
 
 const env = await startServiceProxy((...service) => containers.resolve(...service));
 // OpenShift has this admission plugin on.
@@ -68,7 +64,6 @@ async function startNarrowedMetacontroller() {
   return started;
 }
 
-const RELEASED = await releasedManifests();
 const release = (command, chart, values, ...args) =>
   helm([command, 'understudy', ...(chart ? [chart] : []), '-n', 'ops', ...args], values, cluster.kubeconfig);
 const operator = () => containers.named('understudy-operator').at(-1);
@@ -317,14 +312,15 @@ t.test('kubectl delete -k in mid-surge restores every workload, although it dele
   await checkRestored(t, raised, 'overlay');
 });
 
-t.test('understudy install waits for a working service, and a new setting takes effect', async (t) => {
+t.test('understudy install upgrades, waits for a working service, and a new setting takes effect', async (t) => {
+  const command = [join(previous, 'dist/hooks/cli/main.js'), `--kubeconfig=${cluster.kubeconfig}`];
   const [scene, installed] = await Promise.all([
     setScene(cluster, 'last', { scaler: null }),
-    cluster.understudy('install', '-n', 'ops', '--image=u:1', '--timeout=120s'),
+    run(process.execPath, [...command, 'install', '-n', 'ops', '--image=u:1', '--timeout=120s']),
   ]);
   t.match(installed, { code: 0, stderr: /is ready/ });
-  const changed = await cluster.understudy('install', '--set=ACTIONED_NAMESPACES=last', '--no-wait');
-  t.match(changed, { code: 0, stderr: /changing ACTIONED_NAMESPACES/ });
+  const changed = await cluster.understudy('install', '--set=ACTIONED_NAMESPACES=last', '--timeout=120s');
+  t.match(changed, { code: 0, stderr: /changing ACTIONED_NAMESPACES[^]*is ready/ });
   t.notMatch(changed.stderr, 'overwriting', "the operator's fields are left alone");
   await t.resolves(scene.until('a generated EvictionAutoScaler', scene.scaler));
   t.match(await cluster.understudy('uninstall'), { code: 0 });

@@ -31,12 +31,6 @@ function withObjects(result) {
 export const template = async (values = {}, namespace = 'ops') =>
   withObjects(await helm(['template', 'any', MANIFESTS, `--namespace=${namespace}`], values));
 
-/** Unpacks the folder manifests/ of the previous release. */
-export async function releasedManifests() {
-  await run('tar', ['-xzf', join(ROOT, 'test/releases/0.2.0/manifests.tgz'), '-C', directory]);
-  return join(directory, 'manifests');
-}
-
 let overlays = 0;
 
 /** Writes an overlay, and gives its folder. `resources`, `components` and `transformers` are folders of `from`. */
