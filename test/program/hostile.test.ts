@@ -167,7 +167,7 @@ const TROUBLES = {
   'is down': () => api.close().closeAllConnections(),
 };
 for (const [trouble, act] of Object.entries(TROUBLES)) {
-  t.test(`every webhook allows while the API server ${trouble}`, async (t) => {
+  t.test(`while the API server ${trouble}, an eviction is put off and every other webhook allows`, async (t) => {
     behave = act;
     const annotations = {
       'pvc-autoscaler-operator.kubernetes.io/enabled': 'true',
@@ -181,13 +181,18 @@ for (const [trouble, act] of Object.entries(TROUBLES)) {
       apiVersion: 'admission.k8s.io/v1',
       request: { uid: 'u', operation: 'CREATE', namespace: trouble.replaceAll(' ', '-'), name: 'p0', object },
     };
-    const failures = () => service.log().split('allowed unchanged after a failure').length;
+    const failures = () => service.log().split(/allowed unchanged after a failure|put an eviction off/).length;
     const before = failures();
-    const answers = await Promise.all(ROUTES.slice(hooks.length).map((path) => send(path, JSON.stringify(review))));
+    const ask = (name) => {
+      const timeout = name === 'eviction' ? '5s' : '2s';
+      return send(`/admit/${ADMISSION_TOKEN}/${name}?timeout=${timeout}`, JSON.stringify(review));
+    };
+    const answers = await Promise.all(webhooks.map(ask));
     t.same(
       webhooks.filter((_name, index) => !answers[index].includes('"allowed":true')),
-      [],
+      ['eviction'],
     );
+    t.match(answers[webhooks.indexOf('eviction')], /"code":429,"message":"Understudy cannot tell yet/);
     await t.resolves(until('those that call the API server to meet the trouble', () => failures() >= before + 3, 10));
     // Its own deadline answered, not the 10 s after which an API call gives up.
     if (trouble === 'never answers') t.match(service.log(), 'no verdict in 1500 ms');
