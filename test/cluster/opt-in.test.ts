@@ -103,9 +103,11 @@ t.test('a node that stays cordoned holds its surge past the cooldown, but not fo
     (await cluster.kube.get({ ...NODES, name: scene.node })).metadata.annotations[DRAINING_SINCE];
   await cluster.kubectl('cordon', scene.node);
   await scene.untilStandIn();
+  const start = Date.now();
+  const { generation } = (await scene.scaler()).metadata;
   await scene.untilWhole(1, 90);
-  const [attempt] = Object.values((await scene.scaler()).spec.evictions);
-  t.ok(Date.parse(attempt.evictionTime) - Date.parse(attempt.firstEvictionTime) > 6000, 'the attempt was renewed');
+  t.ok(Date.now() - start > 6000, 'it outlasted the cooldown');
+  t.equal((await scene.scaler()).metadata.generation, generation + 1, 'with no write but the removal');
 
   t.ok(await since());
   await cluster.kubectl('uncordon', scene.node);

@@ -75,6 +75,15 @@ function rulesForPods(namespace: string, attempts: Attempt[]): RelatedRule[] {
     .map((matchExpressions) => ({ ...PODS, namespace, labelSelector: { matchExpressions } }));
 }
 
-/** A removal does not depend on nodes, and each would cost a read. */
-export const rulesForRemoval = (scaler: Scaler) =>
-  rulesFor(scaler, attemptsOf(scaler)).filter(({ resource }) => resource !== NODES.resource);
+/** A cordon's record holds only while its node is cordoned. A removal depends on no other node. */
+export const rulesForCordons = (scaler: Scaler) =>
+  byName(
+    NODES,
+    undefined,
+    attemptsOf(scaler).flatMap(({ isAhead, node }) => (isAhead ? node : [])),
+  );
+
+export const rulesForRemoval = (scaler: Scaler) => [
+  ...rulesFor(scaler, attemptsOf(scaler)).filter(({ resource }) => resource !== NODES.resource),
+  ...rulesForCordons(scaler),
+];

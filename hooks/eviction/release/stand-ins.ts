@@ -15,7 +15,7 @@ import { byName } from '../../protocol/metacontroller.js';
 import type { ClusterCall } from '../../server/feature.js';
 import { Reader } from '../live/reader.js';
 import { withRemoval, writeSpec } from '../live/store.js';
-import { isReplicaSetWatched, rulesForRemoval } from '../model/customize.js';
+import { isReplicaSetWatched, rulesForCordons, rulesForRemoval } from '../model/customize.js';
 import { SOON_MS } from '../model/durations.js';
 import { CHILD_LABEL, DELETION_COST, HANDED_OVER } from '../model/marks.js';
 import type { Defaults } from '../model/options.js';
@@ -74,7 +74,7 @@ async function reviewLive(reader: Reader, scaler: Scaler, listed: StandInStatus[
     return reviews.filter(({ pod }) => listed.some(({ uid }) => uid === pod.metadata.uid));
   }
   // An adoption concerns only its ReplicaSet. Any other removal must also leave each budget and floor enough pods.
-  const reviews = await review([]);
+  const reviews = await review(rulesForCordons(scaler));
   return reviews.every(({ adoption }) => adoption) ? reviews : review(rulesForRemoval(scaler));
 }
 

@@ -131,6 +131,7 @@ const COPIES = {
   'an annotation from the network plugin': [{ metadata: network('1') }, { metadata: network('2') }, true],
   'that annotation on one of them only': [{ metadata: network('1') }, {}, true],
   "the labels of its node's zone": [{ metadata: { labels: { 'topology.kubernetes.io/zone': 'a' } } }, {}, true],
+  'no note from a LimitRange': [{}, { metadata: { annotations: { 'kubernetes.io/limit-ranger': 'set: cpu' } } }, true],
   'our own affinity': [{ spec: required({ key: 'understudy.internal/draining' }) }, {}, true],
   'another size': [{ spec: sized('128Mi') }, { spec: sized('1Gi') }, false],
   'no label from admission': [{}, { metadata: { labels: { 'mesh.example.com/deployment': 'web' } } }, false],

@@ -1,5 +1,6 @@
 // A surge must never leave a cluster worse off than no surge would. Pods take 20 seconds to start.
 import t from 'tap';
+import { TARGET } from '../../support/objects.js';
 import { World } from './world/world.js';
 
 const closed = { budget: { minAvailable: 1 } };
@@ -148,6 +149,17 @@ t.test('a drain that is abandoned gives its stand-in back after 60 seconds', asy
   await world.evict();
   await world.wait(1);
   t.equal(await world.wait(100, () => world.isWhole()), 59);
+});
+
+t.test('an uncordon gives the extra pod back at once, in either mode', async (t) => {
+  for (const scaler of [{}, TARGET]) {
+    const world = new World().addWorkload('web', { ...closed, scaler });
+    world.cordon('a');
+    await world.wait(30);
+    t.equal(world.ready('web'), 2);
+    world.uncordon('a');
+    t.ok((await world.wait(100, () => world.isWhole())) <= 5);
+  }
 });
 
 t.test('a sibling whose readiness flaps causes one stand-in', async (t) => {

@@ -10,6 +10,9 @@ import { ownAffinityOf } from './placement.js';
 type Field = 'labels' | 'annotations';
 type Owned = { [field: string]: Owned | undefined };
 
+/** Ours; those that come with the node; and a LimitRange's note of a default size, which a stand-in is given by us. */
+const ALWAYS_DIFFERENT = /^(understudy\.internal\/|topology\.kubernetes\.io\/|kubernetes\.io\/limit-ranger$)/;
+
 export function isFaithful(standIn: Pod, replacement: Pod): boolean {
   const added = [CHILD_LABEL, LAST_APPLIED, ...(standIn.metadata.annotations?.[ADDED]?.split(',') ?? [])];
   function essenceOf(pod: Pod) {
@@ -17,8 +20,7 @@ export function isFaithful(standIn: Pod, replacement: Pod): boolean {
       Object.entries(pod.metadata[field] ?? {}).filter(
         ([key]) =>
           !(pod === standIn && added.includes(key)) &&
-          // Ours, and those that come with the node.
-          !/^(understudy\.internal|topology\.kubernetes\.io)\//.test(key) &&
+          !ALWAYS_DIFFERENT.test(key) &&
           ![standIn, replacement].some((one) => wasWrittenLater(one, field, key)),
       );
     const {
