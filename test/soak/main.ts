@@ -1,42 +1,41 @@
-// `make soak`. SEED, EVICTIONS, WORKLOADS, MODES and STRATEGIES change the run.
+// `make soak`. SEED, EVICTIONS, WORKLOADS, MODES and STRATEGIES change the run. The modes run at the same time.
 import { printTable } from '../../hooks/cli/terminal.js';
 import { IS_REAL, WHICH } from '../rig/metacontroller.js';
 import { soak } from './soak.js';
 
-const { SEED = '1', EVICTIONS = '1000', WORKLOADS = '36', MODES = 'StandIn,Replicas' } = process.env;
+const { SEED = '1', EVICTIONS = '1000', WORKLOADS = '72', MODES = 'StandIn,Replicas' } = process.env;
 const { STRATEGIES = IS_REAL ? 'dynamic-apply,server-side-apply' : 'dynamic-apply' } = process.env;
 console.log(`Soaking with ${WHICH}, seed ${SEED}.`);
 
-const rows = [
-  [
-    'MODE',
-    'APPLY STRATEGY',
-    'EVICTIONS',
-    'DRAINS',
-    'KILLS',
-    'SCALE CHANGES',
-    'DIPS',
-    'STUCK DRAINS',
-    'LEFTOVER PODS',
-    'PAST THE CAP',
-    'WITH THE SERVICE DOWN',
-    'THEIR DIPS BELOW A FLOOR',
-    'AND BELOW A BUDGET',
-  ],
-];
-for (const mode of MODES.split(',')) {
-  for (const applyStrategy of STRATEGIES.split(',')) {
+const MEASURES = {
+  mode: 'Mode',
+  applyStrategy: 'Apply strategy',
+  evictions: 'Evictions',
+  drains: 'Drains',
+  kills: 'Kills',
+  restarts: 'Graceful restarts',
+  etcdPauses: 'Pauses of etcd',
+  rescales: 'Scale changes',
+  dips: 'Dips',
+  cutOff: 'Of those, in a call that a kill cut off',
+  stuck: 'Stuck drains',
+  leftover: 'Leftover pods',
+  pastCap: 'Pods past the cap',
+  unguarded: 'Evictions that missed the webhook',
+  belowFloor: 'Dips below a floor with every replica down',
+  belowBudget: 'Dips below a budget with every replica down',
+};
+
+const results = [];
+for (const applyStrategy of STRATEGIES.split(',')) {
+  async function run(mode) {
     const log = (line) => console.error(`${mode}, ${applyStrategy}: ${line}`);
-    const result = await soak({
-      mode,
-      applyStrategy,
-      evictions: Number(EVICTIONS),
-      workloads: Number(WORKLOADS),
-      seed: Number(SEED),
-      log,
-    });
-    rows.push([mode, applyStrategy, ...Object.values(result).map(String)]);
-    if (result.dips || result.stuck || result.leftover || result.pastCap) process.exitCode = 1;
+    const sizes = { evictions: Number(EVICTIONS), workloads: Number(WORKLOADS) };
+    return { mode, applyStrategy, ...(await soak({ mode, applyStrategy, ...sizes, seed: Number(SEED), log })) };
   }
+  results.push(...(await Promise.all(MODES.split(',').map(run))));
 }
-printTable(rows);
+printTable(
+  Object.entries(MEASURES).map(([field, title]) => [title, ...results.map((result) => String(result[field]))]),
+);
+if (results.some(({ dips, stuck, leftover, pastCap }) => dips || stuck || leftover || pastCap)) process.exitCode = 1;

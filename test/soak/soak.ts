@@ -1,16 +1,20 @@
-// Rolling drains, back to back, with lagging caches, scale changes and random kills. A pod watch of its own judges the result.
+// Rolling drains, back to back, with lagging caches, scale changes and disturbances. A pod watch of its own judges the result.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../hooks/kube/connect.js';
-import { NODES, PODS } from '../../hooks/kube/resources.js';
+import { NODES } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';
-import * as objects from '../support/objects.js';
+import { evict } from '../support/drainer.js';
+import { isStandIn } from '../support/objects.js';
 import { seeded } from '../support/random.js';
-import { COOLDOWN_SECONDS, deploy, judge, rescale } from './fleet.js';
+import { disturbances } from './disturbances.js';
+import { COOLDOWN_SECONDS, deploy, patiently, rescale } from './fleet.js';
+import { newHistory } from './history.js';
+import { causeOf, judge } from './judge.js';
 
 const NODE_NAMES = ['node-1', 'node-2', 'node-3'];
 const STUCK_AFTER_MS = 240_000;
-/** A dip this close to the end of an eviction that missed the webhook is blamed on that. */
-const SAME_MOMENT_MS = 3000;
+/** Trades memory for CPU in the API server and in Metacontroller. */
+const LESS_COLLECTING = { GOGC: '400' };
 
 export async function soak({
   mode,
@@ -24,47 +28,59 @@ export async function soak({
   const [lag, chaos, pace, scaling] = [0, 1, 2, 3].map((offset) => seeded(seed + offset));
   const cluster = await startCluster({
     lagMs: () => lag() * 2000,
-    metacontroller: { applyStrategy },
+    apiServer: { env: LESS_COLLECTING },
+    metacontroller: { applyStrategy, env: LESS_COLLECTING },
     replicas: [{}, {}],
+    env: { SHUTDOWN_DELAY_SECONDS: '5' },
     quiet: true,
   });
-  const result = { evictions: 0, drains: 0, kills: 0, rescales: 0, dips: 0, stuck: 0, leftover: 0, pastCap: 0 };
+  const progress = { evictions: 0, drains: 0, rescales: 0, stuck: 0 };
+  const history = newHistory();
+  const ending = new AbortController();
   try {
     for (const node of NODE_NAMES) await cluster.addNode(node);
-    const fleet = [...(await deploy(cluster, mode, workloads, startSeconds)).values()];
-    const found = await judge(cluster, new Map(fleet.map((workload) => [workload.name, workload])), log);
-    const pods = () => fleet.flatMap((workload) => [...workload.pods.values()]);
+    const fleet = await deploy(cluster, mode, workloads, startSeconds);
+    const found = await judge(cluster, fleet, history, log);
     // The audit log has this user's requests, and says which of them missed the webhook.
-    const drainer = await connect({ kubeconfig: cluster.plane.kubeconfig('peer'), timeoutMs: 60_000 });
+    const { kube } = await connect({ kubeconfig: cluster.plane.kubeconfig('peer'), timeoutMs: 60_000 });
+    const trouble = disturbances(cluster, chaos, history);
 
-    const ending = new AbortController();
-    const disturbances = [
-      atRandom(chaos, ending.signal, () => kill(cluster, chaos).then(() => result.kills++)),
-      atRandom(scaling, ending.signal, () =>
-        rescale(cluster, fleet[Math.floor(scaling() * fleet.length)]).then(() => result.rescales++),
-      ),
-    ];
-    while (result.evictions < evictions && result.stuck === 0) {
-      await drain(drainer, NODE_NAMES[result.drains++ % NODE_NAMES.length], pods, pace, result);
-      log(JSON.stringify(result));
+    async function drainAll() {
+      while (progress.evictions < evictions && progress.stuck === 0) {
+        const node = NODE_NAMES[progress.drains++ % NODE_NAMES.length];
+        await drain(node, { kube, fleet, random: pace, progress, history, log });
+        log(JSON.stringify({ ...progress, ...trouble.counts }));
+      }
+      ending.abort();
     }
-    ending.abort();
-    await Promise.all(disturbances);
+    await Promise.all([
+      drainAll(),
+      atRandom(chaos, ending.signal, trouble.next),
+      atRandom(scaling, ending.signal, async () => {
+        await rescale(cluster, fleet[Math.floor(scaling() * fleet.length)], history);
+        progress.rescales++;
+      }),
+    ]);
 
-    const size = fleet.reduce((sum, { declared }) => sum + declared, 0);
-    const leftover = () => Math.max(Math.abs(pods().length - size), pods().filter(objects.isStandIn).length);
+    const leftoverOf = ({ pods, declared }) =>
+      Math.max(Math.abs(pods.size - declared), [...pods.values()].filter(isStandIn).length);
+    const leftover = () => fleet.reduce((sum, workload) => sum + leftoverOf(workload), 0);
     await until('the surges to end', () => leftover() === 0, COOLDOWN_SECONDS + 120).catch(() => {});
+    for (const { name } of fleet.filter(leftoverOf)) log(`leftover: ${name}`);
 
-    const unguarded = cluster.requests('peer').filter(({ hasFailedOpen, code }) => hasFailedOpen && code === 201);
-    const excused = found.dips.filter(({ workload, at }) =>
-      unguarded.some(
-        ({ name, endedAt }) => name.startsWith(`${workload.name}-`) && Math.abs(endedAt - at) < SAME_MOMENT_MS,
-      ),
-    );
-    const dips = found.dips.length - excused.length;
+    const unguarded = cluster.requests('peer').filter(({ hasFailedOpen, code }) => hasFailedOpen && code !== 429);
+    const dips = found.dips.map((dip) => ({ ...dip, cause: causeOf(dip, unguarded, trouble) }));
+    const counted = dips.filter(({ cause }) => cause !== 'outage');
+    const excused = dips.filter(({ cause }) => cause === 'outage');
+    for (const dip of counted) {
+      const cause = dip.cause === 'kill' ? ', in a call that a kill cut off' : '';
+      log([`this dip counts${cause}: ${dip.text}`, ...history.around(dip, cluster)].join('\n'));
+    }
     return {
-      ...result,
-      dips,
+      ...progress,
+      ...trouble.counts,
+      dips: counted.length,
+      cutOff: counted.filter(({ cause }) => cause === 'kill').length,
       leftover: leftover(),
       pastCap: found.pastCap,
       unguarded: unguarded.length,
@@ -72,50 +88,44 @@ export async function soak({
       belowBudget: excused.filter(({ isBelowBudget }) => isBelowBudget).length,
     };
   } finally {
+    ending.abort();
     await cluster.stop();
   }
 }
 
 /** As kubectl does it, but with retries 1 to 5 s apart, and with no pause before the next node. */
-async function drain({ kube }, node, pods, random, result) {
-  const cordon = (unschedulable) => kube.patch({ ...NODES, name: node }, { spec: { unschedulable } });
+async function drain(node, { kube, fleet, random, progress, history, log }) {
+  async function cordon(unschedulable) {
+    await patiently('a cordon', () => kube.patch({ ...NODES, name: node }, { spec: { unschedulable } }));
+    history.note(undefined, `${node} is ${unschedulable ? 'cordoned' : 'uncordoned'}`);
+  }
   await cordon(true);
   const deadline = Date.now() + STUCK_AFTER_MS;
-  async function evict({ metadata: { namespace, name, uid } }) {
-    const body = {
-      apiVersion: 'policy/v1',
-      kind: 'Eviction',
-      metadata: { namespace, name },
-      deleteOptions: { preconditions: { uid } },
-    };
+
+  async function remove(workload, pod) {
+    const { name, uid } = pod.metadata;
+    let answer;
     for (; Date.now() < deadline; await sleep(1000 + random() * 4000)) {
-      const status = await kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).then(
-        () => 201,
-        (error) => error.status,
-      );
-      if (status === 201) result.evictions++;
-      if (status === 201 || !pods().some((pod) => pod.metadata.uid === uid)) return true;
+      if (!workload.pods.has(uid)) return true;
+      if (workload.isShrinking) continue;
+      const call = evict(kube, pod);
+      workload.evictions.add(call);
+      answer = await call;
+      workload.evictions.delete(call);
+      history.note(workload, `the eviction of ${name} gets ${answer.status} ${answer.message}`);
+      if (answer.status !== 201) continue;
+      progress.evictions++;
+      return true;
     }
+    log(`stuck: ${name}: ${answer?.message}`);
     return false;
   }
-  const gone = await Promise.all(
-    pods()
-      .filter((pod) => pod.spec.nodeName === node)
-      .map(evict),
-  );
-  if (gone.includes(false)) result.stuck++;
+  const onNode = ({ pods }) => [...pods.values()].filter((pod) => pod.spec.nodeName === node);
+  const gone = await Promise.all(fleet.flatMap((workload) => onNode(workload).map((pod) => remove(workload, pod))));
+  if (gone.includes(false)) progress.stuck++;
   await cordon(false);
 }
 
 async function atRandom(random, signal, act) {
   while (await sleep(5000 + random() * 20_000, true, { signal }).catch(() => false)) await act();
-}
-
-/** Metacontroller, one replica of the service, or both replicas. */
-async function kill({ service, metacontroller }, random) {
-  const victims = [metacontroller, metacontroller, ...service.replicas, service];
-  const victim = victims[Math.floor(random() * victims.length)];
-  await victim.stop('SIGKILL');
-  await sleep(random() * 3000);
-  await victim.start();
 }
