@@ -1,5 +1,5 @@
-// `make demo`: four drains on the local cluster, as a timeline.
-import { ANNOTATIONS } from '../hooks/eviction/model/options.js';
+// `make demo`: six drains on the local cluster, as a timeline.
+import { ANNOTATIONS } from '../hooks/eviction/inspect.js';
 import { isLive, isReady } from '../hooks/kube/pods.js';
 import { PODS } from '../hooks/kube/resources.js';
 import { startCluster } from './rig/cluster.js';
@@ -10,13 +10,14 @@ import { setScene } from './support/scene.js';
 console.log(`Starting a Kubernetes control plane on loopback, with ${WHICH}…`);
 const cluster = await startCluster({ quiet: true });
 
-async function act(title, scene, { timeout = 60, scaler, floor }) {
+async function act(title, scene, { timeout = 60, scaler, floor, nodes = [scene.node] }) {
   console.log(`\n${title}`);
   if (scaler) await cluster.apply(objects.scaler(scene.namespace, 'web', scaler));
   if (floor) {
     const annotation = `${ANNOTATIONS.minAvailable}=${floor}`;
-    console.log(`  kubectl annotate deployment web ${annotation}`);
-    await scene.kubectl('annotate', 'deployment', 'web', annotation);
+    const kind = scene.manifest.kind.toLowerCase();
+    console.log(`  kubectl annotate ${kind} web ${annotation}`);
+    await scene.kubectl('annotate', kind, 'web', annotation);
     await scene.untilReason('Idle');
   }
   const isProtected = !!(scaler ?? floor);
@@ -43,20 +44,25 @@ async function act(title, scene, { timeout = 60, scaler, floor }) {
       say(`replicas ${before.spec.replicas} → ${now.spec.replicas}`);
   });
 
-  say(`kubectl drain ${scene.node}`);
-  const { code } = await scene.drain(scene.node, `--timeout=${timeout}s`);
-  say(code === 0 ? 'the drain has finished' : 'the drain is stuck: the budget refuses every eviction');
+  let isDrained = true;
+  for (const node of nodes) {
+    say(`kubectl drain ${node}`);
+    const { code } = await scene.drain(node, `--timeout=${timeout}s`);
+    say(code === 0 ? 'the drain has finished' : 'the drain is stuck: the budget refuses every eviction');
+    isDrained &&= code === 0;
+  }
   await scene.untilWhole();
   await (isProtected ? scene.untilReason('Idle') : scene.kubectl('uncordon', scene.node));
   pods.stop();
   replicas.stop();
   console.log(`  Ready never fell below ${scene.seen.leastReady}. Replicas: ${scene.seen.replicas.join(' → ')}.`);
-  if ((code === 0) !== isProtected || scene.seen.leastReady === 0)
+  if (isDrained !== isProtected || scene.seen.leastReady < (floor ?? 1))
     throw new Error('the drain did not end as it should');
 }
 
 try {
-  const [one, all, bare] = await Promise.all([
+  const slowly = { scaler: null, budget: null, timing: { startSeconds: 4 } };
+  const [one, all, bare, stateful, pair] = await Promise.all([
     setScene(cluster, 'shop', { scaler: null }),
     setScene(cluster, 'bank', {
       scaler: null,
@@ -66,6 +72,17 @@ try {
       budget: { maxUnavailable: 0 },
     }),
     setScene(cluster, 'blog', { scaler: null, budget: null }),
+    setScene(cluster, 'queue', {
+      ...slowly,
+      kind: 'StatefulSet',
+      nodes: 3,
+      spares: 3,
+      workload: { replicas: 3, pod: objects.apart('web') },
+    }),
+    setScene(cluster, 'proxy', {
+      ...slowly,
+      workload: { replicas: 2, strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } },
+    }),
   ]);
   await act('1. One replica under minAvailable: 1, with no EvictionAutoScaler', one, { timeout: 8 });
   await act('2. The same, with an EvictionAutoScaler that scales the Deployment (cooldown 12 s)', one, {
@@ -75,6 +92,11 @@ try {
   await act('4. One replica with no budget at all: a floor holds the eviction until a stand-in is Ready', bare, {
     floor: 1,
   });
+  await act('5. A StatefulSet gets no extra pod: each member waits until the one before it is back', stateful, {
+    floor: 2,
+    nodes: ['queue-1', 'queue-2', 'queue-3'],
+  });
+  await act('6. A pair on one node that must not surge (maxSurge: 0) goes in turn too', pair, { floor: 1 });
 } finally {
   await cluster.stop();
 }
