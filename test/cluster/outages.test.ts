@@ -14,7 +14,7 @@ const [open, blocked, raised, standing, deaf, unapplied, floored] = await Promis
   setScene(cluster, 'standing', { scaler: { cooldownSeconds: 8 } }),
   setScene(cluster, 'deaf'),
   setScene(cluster, 'unapplied', { scaler: TARGET }),
-  setScene(cluster, 'floored', { budget: null, scaler: { minAvailable: 1 } }),
+  setScene(cluster, 'floored', { budget: null, scaler: { minAvailable: 1, maxHoldSeconds: 15 } }),
 ]);
 
 async function check(node) {
@@ -48,7 +48,7 @@ t.test('with the service frozen, then dead, evictions go on as if it were not in
   await cluster.service.start();
 });
 
-t.test('with Metacontroller down, check says so, and a hold ends', async (t) => {
+t.test('with Metacontroller down, check says so, and a hold ends at its limit', async (t) => {
   await floored.untilWhole();
   await cluster.metacontroller.stop();
   const [pod] = floored.own();
