@@ -1,5 +1,6 @@
 // Records the pods on a draining node, ahead of their evictions, and even if the webhook is out of reach. A record is
-// written once, and says how long it lasts. The sync hook sees for itself when the node is uncordoned.
+// written once, and says how long it lasts. The sync hook sees for itself when the node is uncordoned, or
+// gives its room up.
 import pLimit from 'p-limit';
 import { type Attempt, type Scaler, SCALERS } from '../../../schemas/eviction.js';
 import type { Node, Pod } from '../../../schemas/kubernetes.js';
@@ -16,7 +17,7 @@ import { FROM_CACHE, type SharedReads } from '../live/shared-reads.js';
 import { withRecords, writeSpec } from '../live/store.js';
 import { readWorkload } from '../live/workload.js';
 import { REFRESH_MS, SOON_MS } from '../model/durations.js';
-import { DRAINING, DRAINING_SINCE, drainingLabelOf, SURGE_AHEAD } from '../model/marks.js';
+import { DRAINING, DRAINING_SINCE, drainingLabelOf, SURGE_AHEAD, YIELDED } from '../model/marks.js';
 import { isDraining } from '../model/nodes.js';
 import { optionsOf } from '../model/options.js';
 import { replicaSetOf } from '../model/owners.js';
@@ -24,7 +25,6 @@ import { recordOf } from '../model/records.js';
 import { cooldownMs, cordonKey, evictionOf, expiryOf, targetOf } from '../model/spec.js';
 import { askedByOthers, isRoomNeeded, isWithinLimit, mayPreempt, type PriorityClass } from './limits.js';
 
-const YIELDED = 'yielded';
 const MAX_TRIES = 3;
 
 type Limits = Pick<Settings, 'nodeHoldSeconds' | 'maxSurgeAheadPods'>;
@@ -78,6 +78,7 @@ async function runPass(drain: Drain) {
   const served = await findServed(drain);
   const pods = served.map(({ pod }) => pod);
   const verdict = await judgeRoom(drain, pods);
+  if (verdict.isYielding) return { pods, ...verdict };
   const byScaler = new Map<string, Located[]>();
   for (const one of served) byScaler.set(keyOf(one.scaler), [...(byScaler.get(keyOf(one.scaler)) ?? []), one]);
   await pLimit(16).map(byScaler, ([scaler, group]) =>

@@ -23,6 +23,7 @@ export const DRAINING = 'understudy.internal/draining';
 export const DRAINING_SINCE = 'understudy.internal/draining-since';
 /** On a draining node: how many of its pods are to get a surge ahead, or `yielded` once it has given its room up. */
 export const SURGE_AHEAD = 'understudy.internal/surge-ahead';
+export const YIELDED = 'yielded';
 
 /** Metacontroller knows its children by this label, and lets go of one that loses it. */
 export const CHILD_LABEL = 'controller-uid';

@@ -1,5 +1,8 @@
 // Which nodes are being drained, and which pods can land on them all the same.
+import type { Attempt } from '../../../schemas/eviction.js';
 import type { Node, Pod, Taint } from '../../../schemas/kubernetes.js';
+import { instantOf } from '../../kube/time.js';
+import { DRAINING_SINCE, SURGE_AHEAD, YIELDED } from './marks.js';
 
 const CORDON = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const KARPENTER_TAINTS = ['karpenter.sh/disrupted', 'karpenter.sh/disruption'];
@@ -37,4 +40,12 @@ export function nodesToAvoid(pod: Pod, draining: Node[]): string[] {
     .map(({ metadata }) => metadata.name)
     .sort((a, b) => isOwn(b) - isOwn(a))
     .slice(0, MAX_AVOIDED_NODES);
+}
+
+/** The node is still under the cordon that the record is for, and has not given its room up. */
+export function isCordonInForce({ evictionTime }: Attempt, node: Node | undefined): boolean {
+  if (!node) return true;
+  const { labels, annotations } = node.metadata;
+  const since = Date.parse(annotations?.[DRAINING_SINCE] ?? '');
+  return isDraining(node) && since <= instantOf(evictionTime) && labels?.[SURGE_AHEAD] !== YIELDED;
 }

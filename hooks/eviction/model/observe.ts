@@ -6,8 +6,8 @@ import { matches } from '../../kube/selector.js';
 import { instantOf } from '../../kube/time.js';
 import { named, objectsIn } from '../../protocol/metacontroller.js';
 import { baselineOf, surgeName } from './baseline.js';
-import { DRAINING_SINCE, isStandIn } from './marks.js';
-import { isDraining } from './nodes.js';
+import { isStandIn } from './marks.js';
+import { isCordonInForce, isDraining } from './nodes.js';
 import { type Defaults, type Options, optionsOf } from './options.js';
 import { keyOfWorkload, replicaSetOf, workloadOf } from './owners.js';
 import { workloadIn } from './records.js';
@@ -103,7 +103,9 @@ export function observe(request: Observation, now: number, defaults: Defaults): 
   const nodes = Object.values(related?.['Node.v1'] ?? {});
   const live = attempts.filter((attempt) => now < expiryOf(scaler, attempt));
   const evictions = new Map(live.filter(({ isAhead }) => !isAhead).map((attempt) => [attempt.uid, attempt]));
-  const cordons = new Map(live.filter(({ isAhead }) => isAhead).map((attempt) => [attempt.uid, attempt]));
+  const cordons = new Map(
+    live.filter((one) => one.isAhead && isCordonInForce(one, named(nodes, one.node))).map((one) => [one.uid, one]),
+  );
   // The workload's newest record knows best.
   const avoided = new Map(live.toReversed().map((attempt) => [workloadIn(attempt), attempt.avoidNodes]));
   const nodesAvoidedBy = (pod: Pod) => (avoided.get(workloadOf(pod)) ?? []).filter(isStillDraining);
@@ -111,11 +113,6 @@ export function observe(request: Observation, now: number, defaults: Defaults): 
   function isStillDraining(name: string | undefined) {
     const node = named(nodes, name);
     return !node || isDraining(node);
-  }
-  /** The node decorator annotates a node for as long as it is cordoned, and an uninstall takes that off. */
-  function isStillCordoned(name: string | undefined) {
-    const node = named(nodes, name);
-    return !node || (isDraining(node) && !!node.metadata.annotations?.[DRAINING_SINCE]);
   }
 
   const replicaSetFor = (pod: Pod) => workloads.get(`ReplicaSet/${replicaSetOf(pod)?.name}`);
@@ -147,10 +144,10 @@ export function observe(request: Observation, now: number, defaults: Defaults): 
     workloadFor,
     optionsFor: (pod) => optionsOn(workloadFor(pod)),
     isAvailable: (pod) => isAvailable(pod, (workloadFor(pod) ?? replicaSetFor(pod))?.spec.minReadySeconds ?? 0, now),
-    attemptOn({ metadata: { name, uid = '' }, spec }) {
+    attemptOn({ metadata: { name, uid = '' } }) {
       // A request by hand has no UID, and counts for the pod that it names.
       if (name === manual?.podName && now < expiryOf(scaler, manual)) return manual;
-      return evictions.get(uid) ?? (cordons.has(uid) && isStillCordoned(spec?.nodeName) ? cordons.get(uid) : undefined);
+      return evictions.get(uid) ?? cordons.get(uid);
     },
     nodesAvoidedBy,
     isStranded: (pod) =>

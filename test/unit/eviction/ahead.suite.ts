@@ -43,10 +43,11 @@ t.test('a node that has given its room up does not take it again', async (t) => 
 t.test("an eviction that arrives meanwhile is neither overwritten nor withdrawn by the node's write", async (t) => {
   const real = scaler({}, { p0: 16 }).spec.evictions['uid-p0'];
   const cordon = { ...real, evictionTime: ago(5), isAhead: true, keepSeconds: 600 };
+  const crowded = { kind: 'Node', metadata: { name: 'other', labels: { 'understudy.internal/surge-ahead': '20' } } };
   // The node's write starts the surge, or ends it.
   for (const [evictions, others, keepSeconds] of [
     [{}, [], 650],
-    [{ 'cordon-uid-p0': cordon }, [needy], 0],
+    [{ 'cordon-uid-p0': cordon }, [crowded], 0],
   ]) {
     const stored = scaler({ evictions });
     const intercept = ({ method }, api) => {
@@ -58,14 +59,28 @@ t.test("an eviction that arrives meanwhile is neither overwritten nor withdrawn 
   }
 });
 
-t.test('a surge ahead ends when the node is uncordoned, or loses our annotation', async (t) => {
-  const record = { ...scaler({}, { p0: 5 }).spec.evictions['uid-p0'], isAhead: true, keepSeconds: 600, node: 'node-1' };
-  const parent = scaler({ evictions: { 'cordon-uid-p0': record } });
-  async function standInsOn(change) {
-    const node = merged({ apiVersion: 'v1', kind: 'Node', ...cordoned() }, change);
-    const request = syncRequest(parent, [budget(), deployment(), replicaSet(), pod('p0'), node]);
-    return (await liveService([]).hook('/eviction/sync', request)).children.length;
-  }
-  const changes = [{}, { spec: { unschedulable: false } }, { metadata: { annotations: null } }];
-  t.same(await Promise.all(changes.map(standInsOn)), [1, 0, 0]);
-});
+t.test(
+  'a surge ahead ends when the node is uncordoned, loses our annotation, yields, or is cordoned anew',
+  async (t) => {
+    const record = {
+      ...scaler({}, { p0: 5 }).spec.evictions['uid-p0'],
+      isAhead: true,
+      keepSeconds: 600,
+      node: 'node-1',
+    };
+    const parent = scaler({ evictions: { 'cordon-uid-p0': record } });
+    async function standInsOn(change) {
+      const node = merged({ apiVersion: 'v1', kind: 'Node', ...cordoned() }, change);
+      const request = syncRequest(parent, [budget(), deployment(), replicaSet(), pod('p0'), node]);
+      return (await liveService([]).hook('/eviction/sync', request)).children.length;
+    }
+    const changes = [
+      {},
+      { spec: { unschedulable: false } },
+      { metadata: { annotations: null } },
+      { metadata: { labels: { 'understudy.internal/surge-ahead': 'yielded' } } },
+      { metadata: { annotations: { 'understudy.internal/draining-since': ago(1) } } },
+    ];
+    t.same(await Promise.all(changes.map(standInsOn)), [1, 0, 0, 0, 0]);
+  },
+);
