@@ -260,6 +260,8 @@ t.test("a tenant's objects reach nothing in another namespace", async (t) => {
 
 t.test('uninstalling mid-surge leaves no workload raised or short', async (t) => {
   await standing.untilWhole();
+  // Its surge lasts for the cooldown. One that only a cordon has started may end within a second.
+  t.equal(await standing.evict(), 429);
   await Promise.all([standing, raised].map((scene) => scene.kubectl('cordon', scene.node)));
   await Promise.all([standing.untilStandIn(), raised.untilWhole(2)]);
 

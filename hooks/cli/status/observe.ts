@@ -17,7 +17,8 @@ export type Eviction = Omit<Wait, 'since'> & { since?: string };
 
 export interface Progress {
   name: string;
-  isDraining: boolean;
+  /** Absent if the user may not read nodes. */
+  isDraining?: boolean;
   /** The pods that a drain still has to remove. The three counts below are parts of it. */
   pods: number;
   held: number;
@@ -43,7 +44,7 @@ export async function observe(kube: Kube, { node, namespace }: Scope, now: numbe
     readNodes(kube, node),
   ]);
   const recorded = scalers.flatMap((scaler) => waitsOf(scaler, now)).filter((wait) => !node || wait.node === node);
-  const draining = nodes.filter(isDraining);
+  const draining = nodes?.filter(isDraining) ?? [];
   const names = new Set(
     [node, ...draining.map(keyOf), ...recorded.map((wait) => wait.node)].flatMap((name) => name ?? []),
   );
@@ -75,7 +76,7 @@ export async function observe(kube: Kube, { node, namespace }: Scope, now: numbe
     if (node || evictions.length > 0 || (cordon && (!namespace || pods.length > 0)))
       status.nodes.push({
         name,
-        isDraining: !!cordon,
+        isDraining: nodes && !!cordon,
         pods: pods.length,
         held,
         blocked: evictions.length - held,
@@ -86,14 +87,14 @@ export async function observe(kube: Kube, { node, namespace }: Scope, now: numbe
 }
 
 /** Someone who may view only one namespace sees no cordons. */
-async function readNodes(kube: Kube, name: string | undefined): Promise<Node[]> {
+async function readNodes(kube: Kube, name: string | undefined): Promise<Node[] | undefined> {
   const read = async () => {
     if (!name) return kube.list<Node>(NODES);
     const node = await kube.get<Node>({ ...NODES, name });
     if (!node) throw new NoSuchNode(`there is no node ${quote(name)}`);
     return [node];
   };
-  return (await unlessForbidden(read())) ?? [];
+  return unlessForbidden(read());
 }
 
 export class NoSuchNode extends Error {}

@@ -91,7 +91,7 @@ const timeLeft = (deadline: string, now: number) =>
   instantOf(deadline) > now ? `in ${duration((instantOf(deadline) - now) / 1000)}` : 'passed';
 
 function progressOf({ name, isDraining, pods, held, blocked, stopping }: Progress): string {
-  const node = `Node ${name}${isDraining ? '' : ' is not cordoned, and'}`;
+  const node = `Node ${name}${isDraining === false ? ' is not cordoned, and' : ''}`;
   if (pods === 0) return `${node} has no pod left to evict.`;
   const parts = Object.entries({ held, blocked, stopping }).flatMap(([state, count]) =>
     count ? `${count} ${state}` : [],
