@@ -13,7 +13,10 @@ const understudy = (...args) =>
 t.jobs = 2;
 
 t.test('--help lists the commands, and --version the version', async (t) => {
-  t.match(await understudy('--help'), { code: 0, stdout: /serve[^]*install[^]*uninstall[^]*check[^]*status[^]*explain/ });
+  t.match(await understudy('--help'), {
+    code: 0,
+    stdout: /serve[^]*install[^]*uninstall[^]*check[^]*status[^]*explain/,
+  });
   t.match(await understudy('--version'), { code: 0, stdout: /^\d+\.\d+\.\d+\n$/ });
 });
 
