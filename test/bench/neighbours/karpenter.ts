@@ -1,5 +1,5 @@
 // The real Karpenter, with its KWOK provider, consolidates and then replaces nodes of one-replica Deployments that have a
-// floor.
+// floor. It also launches a node for a stand-in that must keep off a drained one.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
@@ -88,8 +88,24 @@ async function measure(cluster, startSeconds, fit) {
   };
 }
 
-await printRuns(
-  startTimes('12,25,40').flatMap((startSeconds) =>
-    FITS.split(',').map((fit) => [{ crds: readCrds() }, (cluster) => measure(cluster, startSeconds, fit)]),
-  ),
-);
+/** Only a stand-in's affinity keeps it off the drained node, and Karpenter ignores a pod with some kinds of affinity. */
+async function drainTolerantPod(cluster, startSeconds) {
+  await startKarpenter(cluster);
+  await cluster.addNamespace(namespace, { annotations: { [ANNOTATIONS.minAvailable]: '1' } });
+  cluster.kubelet.setTiming(namespace, { startSeconds });
+  const pod = { ...requesting({ cpu: '900m' }), tolerations: [{ operator: 'Exists' }] };
+  await cluster.apply(objects.workload('Deployment', namespace, 'app', { pod }));
+  const { pods, after } = await watchMoves(cluster, namespace, { isOurNode: () => true });
+  const { spec } = await until('the pod', () => pods().find(isReady), 300);
+  const result = await after(() => cluster.kubectl('drain', spec.nodeName));
+  const place = pods().some((one) => one.spec.nodeName === spec.nodeName) ? 'STILL ON THE NODE' : 'off the node';
+  const title = `Karpenter, kubectl drain of a pod that tolerates every taint, ${startSeconds} s starts`;
+  return { [title]: `${result.pods}, ${result.nodes}, ${place}, ${result.end}` };
+}
+
+const starts = startTimes('12,25,40');
+const options = { crds: readCrds() };
+await printRuns([
+  ...starts.flatMap((seconds) => FITS.split(',').map((fit) => [options, (cluster) => measure(cluster, seconds, fit)])),
+  [options, (cluster) => drainTolerantPod(cluster, starts[0])],
+]);

@@ -4,6 +4,7 @@ import { ANNOTATIONS } from '../../../hooks/eviction/model/options.js';
 import { isLive, isReady } from '../../../hooks/kube/pods.js';
 import { NODES, PODS } from '../../../hooks/kube/resources.js';
 import { startCluster } from '../../rig/cluster.js';
+import { isStandIn } from '../../support/objects.js';
 import { setScene } from '../../support/scene.js';
 
 export const MINUTE_MS = 60_000;
@@ -34,8 +35,8 @@ export async function withFloor(cluster, namespace, startSeconds, { annotations,
 
 /**
  * Gives a function that makes a change, waits until the namespace is quiet, and counts what happened. Quiet means that for
- * `quietMs` no pod or node has come or gone, and the neighbour has tried no eviction. It gives up after `giveUpMs`.
- * `down` counts the times that a workload had fewer Ready pods than before the change.
+ * `quietMs` no pod or node has come or gone, no stand-in has run, and the neighbour has tried no eviction. It gives up
+ * after `giveUpMs`. `down` counts the times that a workload had fewer Ready pods than before the change.
  */
 export async function watchMoves(
   cluster,
@@ -71,7 +72,7 @@ export async function watchMoves(
     let last = begin;
     while (Date.now() < last + quietMs && last < begin + giveUpMs) {
       await sleep(10_000);
-      last = Math.max(tally.lastMove, lastEviction());
+      last = pods().some(isStandIn) ? Date.now() : Math.max(tally.lastMove, lastEviction());
     }
     const end = last < begin + giveUpMs ? `quiet after ${Math.round((last - begin) / 1000)} s` : 'NEVER QUIET';
     return {
