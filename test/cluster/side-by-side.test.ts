@@ -13,7 +13,9 @@ import { othersUpTo, setScene } from '../support/scene.js';
 
 const SINGLES = 8;
 const released = join(await buildRelease(RELEASES.at(-1)), 'dist/hooks/cli/main.js');
-const cluster = await startCluster({ installer: released, replicas: [{ bin: released }, {}] });
+// The release takes today's record of a cordon for an eviction, and keeps a raise until that record has expired.
+const env = { NODE_HOLD_SECONDS: '30' };
+const cluster = await startCluster({ installer: released, replicas: [{ bin: released }, {}], env });
 t.teardown(cluster.stop);
 const [old, today] = cluster.service.replicas;
 
@@ -55,6 +57,8 @@ async function beginHolds(t, scenes) {
 async function endHolds(t, scenes, drain) {
   t.same(drain.gone(), [], 'no pod has gone before its extra pod is Ready');
   for (const { namespace } of scenes) cluster.kubelet.startWaiting(namespace);
+  // No replacement starts there, so those workloads become whole only if their stand-ins are adopted.
+  cluster.kubelet.setTiming(scenes[0].namespace, { startSeconds: WHEN_TOLD });
   await drain.untilGone();
   await Promise.all(scenes.map((scene) => scene.untilWhole()));
   t.same(
@@ -62,6 +66,7 @@ async function endHolds(t, scenes, drain) {
     [SINGLES, 3, 1, 1].map((size) => [[], size]),
   );
   t.same(scenes[2].seen.replicas, [1, 2, 1]);
+  t.equal(scenes[0].starts(), SINGLES, 'one pod has started for each move');
 }
 
 const answersOf = async (replica) =>
@@ -74,7 +79,6 @@ t.test("today's service holds, surges and adopts under the release's CRDs, roles
   const drain = await beginHolds(t, alone);
   await endHolds(t, alone, drain);
   await Promise.all(alone.map((scene) => scene.untilReason('Idle')));
-  t.ok(alone[0].starts() < 2 * SINGLES, 'stand-ins are adopted');
 });
 
 t.test("both services answer the same holds, before and after today's manifests are installed", async (t) => {
