@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import t from 'tap';
 import { MODE_REASONS } from '../../hooks/eviction/surge/mode.js';
 import { REASONS } from '../../hooks/eviction/model/problems.js';
+import { crds, Scaler } from '../../schemas/eviction.js';
 import { ROOT, run } from '../rig/processes.js';
 import { serve } from '../support/serve.js';
 import { routeNames } from '../support/service.js';
@@ -42,6 +43,28 @@ t.test('every reason, setting and route is documented', async (t) => {
   const names = [...REASONS, ...Object.keys(MODE_REASONS), ...settings, ...hooks, ...webhooks];
   t.same(
     names.filter((name) => !text.includes(`\`${name}\``)),
+    [],
+  );
+});
+
+t.test("the README's table lists every page", async (t) => {
+  const table = read('README.md').split('## Docs')[1];
+  t.same(
+    [...PAGES.slice(1), 'CHANGELOG.md'].filter((page) => !table.includes(`(${page})`)),
+    [],
+  );
+});
+
+t.test('the reference has every field and column of an EvictionAutoScaler, and every flag', async (t) => {
+  const { spec, status } = Scaler.properties;
+  const fields = Object.entries({ ...spec.properties, ...status.properties })
+    .filter(([, { description = '' }]) => !description.startsWith('Not used'))
+    .map(([name]) => name);
+  const columns = crds[0].spec.versions[0].additionalPrinterColumns.map(({ name }) => name.toUpperCase());
+  const flags = read('hooks/cli/main.ts').match(/(?<=\.option\(\s*')-[\w-]+/g);
+  const text = read('docs/reference.md');
+  t.same(
+    [...fields, ...columns, ...flags].filter((name) => name !== 'AGE' && !new RegExp(`\`${name}[\` ]`).test(text)),
     [],
   );
 });
