@@ -44,7 +44,7 @@ export const Attempt = Type.Object({
   requestedBy: Text('The user who tried to evict the pod.'),
   keepSeconds: Count('How long this record keeps its pod displaced, if that differs from the cooldown.'),
   heldTime: Type.Optional(Time("The time from which the hold's limit counts.")),
-  deadline: Type.Optional(Time('When the hold ends at the latest: heldTime plus the limit.')),
+  deadline: Type.Optional(Time('When the hold ends if no pod comes: heldTime plus the limit.')),
   admittedTime: Type.Optional(
     Time('Since when Understudy lets the eviction through. The pod counts as gone for 30 seconds after each attempt.'),
   ),
@@ -102,7 +102,7 @@ const Spec = Type.Object(
         pattern: '^([0-9]{1,9}|[0-9]{1,2}%|100%)$',
       }),
     ),
-    maxHoldSeconds: Count('The longest time for which an eviction is held. The default is 300.', { maximum: 86_400 }),
+    maxHoldSeconds: Count('How long a hold waits while no pod comes. The default is 300.', { maximum: 86_400 }),
     observeOnly: Flag(
       'If true, the status and Events say what would be done. No pod is added and no eviction is held.',
     ),

@@ -117,7 +117,7 @@ spec:
                   pattern: ^([0-9]{1,9}|[0-9]{1,2}%|100%)$
                 maxHoldSeconds:
                   type: integer
-                  description: The longest time for which an eviction is held. The default is 300.
+                  description: How long a hold waits while no pod comes. The default is 300.
                   minimum: 0
                   maximum: 86400
                 observeOnly:
@@ -181,7 +181,7 @@ spec:
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       deadline:
                         type: string
-                        description: "When the hold ends at the latest: heldTime plus the limit."
+                        description: "When the hold ends if no pod comes: heldTime plus the limit."
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-][01]\d:[0-5]\d)$
                       admittedTime:

@@ -1,4 +1,4 @@
-# Sees every eviction attempt, records it, and answers 429 while the eviction must wait for an extra pod.
+# Sees every eviction attempt, records it, and answers 429 while the eviction must wait for another pod.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -2,22 +2,23 @@
 import type { Denial } from '../../../schemas/admission.js';
 import type { Attempt, Scaler } from '../../../schemas/eviction.js';
 import type { Budget, Node, Pod, Workload } from '../../../schemas/kubernetes.js';
+import type { Address } from '../../kube/client.js';
 import { isReady } from '../../kube/pods.js';
-import { BUDGETS, CLAIMS, DEPLOYMENTS, NODES, PODS, STATEFUL_SETS } from '../../kube/resources.js';
+import { BUDGETS, CLAIMS, NODES } from '../../kube/resources.js';
 import { timestamp } from '../../kube/time.js';
 import { byName } from '../../protocol/metacontroller.js';
 import { addressOf, type Located } from '../live/locate.js';
 import type { Reader } from '../live/reader.js';
 import type { SharedReads } from '../live/shared-reads.js';
 import { readWorkload } from '../live/workload.js';
-import { rulesFor } from '../model/customize.js';
+import { rulesForPods } from '../model/customize.js';
 import { type Goal, goalsOf } from '../model/goals.js';
 import { releaseOf } from '../model/marks.js';
 import { observe } from '../model/observe.js';
 import { mustStayClosed } from '../model/opt-in.js';
 import { type Options, optionsOf } from '../model/options.js';
 import { recordOf } from '../model/records.js';
-import { evictionOf, troubleOf, waitingSince } from '../model/spec.js';
+import { evictionOf, targetOf, troubleOf, waitingSince } from '../model/spec.js';
 import { startDurationMs } from '../model/startup.js';
 import { hasExtraPods, summaryOf, type Wait, waitOf } from '../model/wait.js';
 import { advance, carryOver, refuse, type State } from './hold.js';
@@ -104,21 +105,24 @@ const blockedBy = (budget: Budget, pod: Pod, record: Attempt) => ({
   dueTime: timestamp(waitingSince(record) + (startDurationMs(pod) ?? 0)),
 });
 
-/** The pods of the pod's budget and workload, and the claims that say whether it can be doubled. */
+/** The pods of the pod's budget and workload, the target, and the claims that say whether the pod can be doubled. */
 async function observeLive(scaler: Scaler, asked: Asked, { record, workload, options }: Outcome, context: Context) {
   const { reader, shared, now } = context;
   const { pod, namespace, budgets } = asked;
   const { podName, evictionTime } = record;
   const evictions = { ...scaler.spec?.evictions, [pod.metadata.uid ?? '']: record };
   const parent = { ...scaler, spec: { ...scaler.spec, evictions, lastEviction: { podName, evictionTime } } };
-  const needed = [PODS, DEPLOYMENTS, STATEFUL_SETS, ...(options.minAvailable ? [CLAIMS] : [])];
+  const target = targetOf(scaler);
+  const inNamespace = (kind: Address, names: (string | undefined)[] = []) =>
+    byName(kind, pod.metadata.namespace, names);
   const rules = [
-    ...rulesFor(scaler, [record]).filter((rule) => needed.some(({ resource }) => resource === rule.resource)),
-    ...byName(
+    ...rulesForPods(scaler.metadata.namespace, [record]),
+    ...inNamespace(
       BUDGETS,
-      pod.metadata.namespace,
       budgets.map(({ metadata }) => metadata.name),
     ),
+    ...(target ? inNamespace(target.resource, [target.name]) : []),
+    ...inNamespace(CLAIMS, options.minAvailable ? record.claims : []),
   ];
   const { related } = await reader.request(parent, rules);
   const home = namespace && { 'Namespace.v1': { [namespace.metadata.name]: namespace } };

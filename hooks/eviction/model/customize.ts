@@ -30,7 +30,7 @@ export const customize = (scaler: Scaler, now: number): CustomizeResponse => ({
 });
 
 /** What a decision about these records needs to see. */
-export function rulesFor(scaler: Scaler, attempts: Attempt[]): RelatedRule[] {
+function rulesFor(scaler: Scaler, attempts: Attempt[]): RelatedRule[] {
   const { namespace, name, annotations } = scaler.metadata;
   const podRules = rulesForPods(namespace, attempts);
   const records = podRules.length > 0 ? attempts : [];
@@ -64,7 +64,7 @@ function needsPods(scaler: Scaler, now: number): boolean {
   return now < cooldownEnd(scaler) || !isHandled(scaler) || !!runningSurge(scaler.status);
 }
 
-function rulesForPods(namespace: string, attempts: Attempt[]): RelatedRule[] {
+export function rulesForPods(namespace: string, attempts: Attempt[]): RelatedRule[] {
   const selectors = attempts
     .flatMap(({ selector, workloadSelector }) => [selector, workloadSelector])
     // Anyone who may edit the scaler can write a record, and a malformed rule would fail at every change of a pod.

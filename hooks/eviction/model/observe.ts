@@ -156,13 +156,13 @@ export function observe(request: Observation, now: number, defaults: Defaults): 
 }
 
 function workloadsIn({ related, workload: added }: Observation, namespace: string): Map<string, Workload> {
-  const workloads = new Map<string, Workload>();
+  const workloads = new Map<string, Workload>(added && [[keyOfWorkload(added), added]]);
   for (const kind of ['Deployment', 'StatefulSet', 'ReplicaSet'] as const) {
     for (const workload of objectsIn(related?.[`${kind}.apps/v1`], namespace)) {
       workloads.set(`${kind}/${workload.metadata.name}`, { apiVersion: 'apps/v1', kind, ...workload });
     }
   }
-  return added ? workloads.set(keyOfWorkload(added), added) : workloads;
+  return workloads;
 }
 
 /** A scaler that was generated for a floor may have the name of a budget for other pods. */
