@@ -65,12 +65,18 @@ export function waitsOf(scaler: Scaler, now: number): RefusedEviction[] {
   const { namespace, name } = scaler.metadata;
   const trouble = troubleOf(scaler.status);
   const report = trouble ? ` (${trouble.reason}: ${trouble.message})` : '';
+  const hasPod = !scaler.status?.waiting && scaler.status?.standIns?.some(({ phase }) => phase === 'Ready');
   return refusedAttemptsOf(scaler, now).map((attempt): RefusedEviction => {
     const { podName: pod, uid, node, workload, requestedBy, heldTime, deadline, budget = name } = attempt;
     const common = { namespace, pod, uid, node, workload, requestedBy, since: timestamp(waitingSince(attempt)) };
     const waiting = scaler.status?.waiting?.find(({ pods }) => pods.includes(pod));
     if (heldTime && !waiting?.budget)
-      return { ...common, state: 'Held', waitsFor: `${waiting?.waitsFor ?? 'another pod'}${report}`, deadline };
+      return {
+        ...common,
+        state: 'Held',
+        waitsFor: `${waiting?.waitsFor ?? (hasPod ? "the drainer's next try" : 'another pod')}${report}`,
+        deadline,
+      };
     const cause = waiting ? `, which waits for ${waiting.waitsFor}` : '';
     return { ...common, state: 'Blocked', waitsFor: `the budget ${budget}${cause}${report}` };
   });

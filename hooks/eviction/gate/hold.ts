@@ -24,12 +24,20 @@ export function advance(record: Attempt, wait: Wait | undefined, terms: Terms, n
   if (!wait) return go('Admitted', unheld);
   if (terms.isReleased) return go('Released', unheld);
 
-  const start = record.heldTime ? instantOf(record.heldTime) : wait.awaited?.since;
+  const start = startOf(record, wait, terms);
   if (start === undefined) return go('NotHeld', unheld);
   const held = { ...record, ...clockFrom(Math.min(start, now), terms) };
   if (terms.observeOnly) return go('Observed', held);
   if (now >= instantOf(held.deadline)) return go('Expired', held);
   return wait.awaited ? { state: 'Held' as State, record: refuse(held) } : go('NotHeld', unheld);
+}
+
+/** The limit counts from when the awaited pod was asked for, or from when a pod last came. */
+function startOf({ heldTime }: Attempt, { awaited, arrivedAt, isWhole }: Wait, { maxHoldSeconds }: Terms) {
+  if (!heldTime) return awaited?.since;
+  const start = Math.max(instantOf(heldTime), arrivedAt);
+  // The drainer has paused, and this sibling went away only after the deadline. The hold was not waiting for it.
+  return awaited?.pod && !isWhole && awaited.since > start + maxHoldSeconds * 1000 ? awaited.since : start;
 }
 
 export const clockFrom = (start: number, { maxHoldSeconds }: Pick<Options, 'maxHoldSeconds'>) => ({
@@ -48,7 +56,7 @@ export const refuse = (record: Attempt): Attempt => ({ ...record, admittedTime: 
 
 /**
  * Whether this move starts the limit again for the workload's other holds. An expiry does not, since they have waited
- * for the same pod. But if only room for an extra pod was lacking, they now wait for this pod's replacement.
+ * for the same pod. But if only an extra pod was lacking, they now wait for this pod's replacement.
  */
 export const isProgress = (state: State, wait: Wait | undefined) =>
   state === 'Expired' ? !!wait?.isWhole : state !== 'Held';
@@ -65,9 +73,9 @@ export function carryOver(scaler: Scaler, before: Attempt | undefined, now: numb
   // This evictor came back after its stand-in had gone, and will do so again. So keep the next one until it is back.
   const keepSeconds = Math.ceil((1.5 * (now - instantOf(before.evictionTime))) / 1000);
   // The pause does not restart the limit, unless an extra pod did come meanwhile: that was no failure.
-  const [surge] = scaler.status?.recentSurges ?? [];
-  const hasPodCome =
-    surge && !surge.hadNoPod && !(instantOf(before.evictionTime) > instantOf(surge.endTime ?? timestamp(now)));
+  const hasPodCome = scaler.status?.recentSurges?.some(
+    ({ hadNoPod, endTime }) => !hadNoPod && (!endTime || instantOf(endTime) >= instantOf(before.evictionTime)),
+  );
   const { heldTime, deadline } = hasPodCome && !before.admittedTime ? ({} as Attempt) : before;
   return { firstEvictionTime: timestamp(now), keepSeconds, heldTime, deadline };
 }

@@ -2,11 +2,11 @@
 // the API server is slow or failing, we ask the drainer to come back. The eviction would have waited for it anyway.
 import { ApiError } from '../../kube/client.js';
 import type { ClusterCall } from '../../server/feature.js';
-import { MAX_PAUSE_MS, OUTAGE_MS, VERDICT_MS } from '../model/durations.js';
+import { MAX_PAUSE_MS, OUTAGE_MS, REFRESH_MS, VERDICT_MS } from '../model/durations.js';
 
 export class Outages {
-  /** By pod: since when this replica has had no verdict for it. The one that was tried longest ago comes first. */
-  private readonly failing = new Map<string, { since: number; triedAt: number }>();
+  /** By pod: for how long this replica has had no verdict for it. The one that was tried longest ago comes first. */
+  private readonly failing = new Map<string, { failedMs: number; triedAt: number }>();
 
   /** Gives the verdict, or undefined to put the eviction off. Throws, and so fails open, if waiting would not help. */
   async guard<T>(pod: string, verdict: Promise<T>, { now, log }: ClusterCall): Promise<T | undefined> {
@@ -19,7 +19,7 @@ export class Outages {
       this.failing.delete(pod);
       return answer;
     } catch (error) {
-      if (!mayPass(error) || now >= this.note(pod, now) + OUTAGE_MS) throw error;
+      if (!mayPass(error) || this.note(pod, now) >= OUTAGE_MS) throw error;
       log.warn({ pod, error: (error as Error).message }, 'put an eviction off');
       return undefined;
     } finally {
@@ -32,10 +32,12 @@ export class Outages {
       if (now - triedAt < MAX_PAUSE_MS) break;
       this.failing.delete(oldest);
     }
-    const since = this.failing.get(pod)?.since ?? now;
+    const { failedMs: before = 0, triedAt = now } = this.failing.get(pod) ?? {};
+    // In a long gap between two failures, another replica may have given verdicts. So only a part of it counts.
+    const failedMs = before + Math.min(now - triedAt, REFRESH_MS);
     this.failing.delete(pod);
-    this.failing.set(pod, { since, triedAt: now });
-    return since;
+    this.failing.set(pod, { failedMs, triedAt: now });
+    return failedMs;
   }
 }
 

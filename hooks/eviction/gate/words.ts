@@ -21,7 +21,7 @@ export const UNDECIDED: Denial = {
 };
 
 export const describeHold = ({ shortfall, waitsFor }: Summary, { deadline }: Attempt) =>
-  `${shortfall}. It waits for ${waitsFor} to be available, until ${deadline} at the latest.`;
+  `${shortfall}. It waits for ${waitsFor} to be available, until ${deadline}.`;
 
 /** Under a closed budget the API server would refuse too. We refuse first, only to say when to come back. */
 export function denialOf(summary: Summary, record: Attempt, scaler: Scaler, now: number, typo?: string): Denial {

@@ -6,8 +6,6 @@ export function replicaSetOf(pod: Pod) {
   return owner?.kind === 'ReplicaSet' && owner.apiVersion === 'apps/v1' ? owner : undefined;
 }
 
-export const isSibling = (a: Pod, b: Pod) => replicaSetOf(a)?.uid === replicaSetOf(b)?.uid;
-
 /** A Deployment names each ReplicaSet after itself and the template's hash, so this takes no lookup. */
 export function deploymentOf(pod: Pod): string | undefined {
   const hash = pod.metadata.labels?.['pod-template-hash'];

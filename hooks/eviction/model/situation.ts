@@ -2,10 +2,11 @@
 import type { Attempt, SyncRequest } from '../../../schemas/eviction.js';
 import type { Pod } from '../../../schemas/kubernetes.js';
 import { isLive, isReady } from '../../kube/pods.js';
+import { instantOf } from '../../kube/time.js';
 import { type Goal, goalsOf } from './goals.js';
 import { observe, type Observed } from './observe.js';
 import type { Defaults } from './options.js';
-import { attemptsOf, cooldownEnd, isHandled, waitingSince } from './spec.js';
+import { attemptsOf, cooldownEnd, evictionOf, isHandled, waitingSince } from './spec.js';
 
 export interface Displaced {
   pod: Pod;
@@ -22,6 +23,8 @@ export interface Demand extends Goal {
 export interface Situation extends Observed {
   /** When the last eviction expires, or the last cordon that still has a pod. */
   cooldownEnd: number;
+  /** The last deadline of a hold. A drainer may pause for longer than the cooldown, so a starting pod is kept until then. */
+  deadline: number;
   goals: Demand[];
   /** Live pods, stand-ins too, that someone wants to evict. Real evictions come first, then the longest waiting. */
   displaced: Displaced[];
@@ -47,6 +50,9 @@ export function situationOf(request: SyncRequest, now: number, defaults: Default
   });
   const blocking = demands.filter((goal) => goal.displaced.length > 0 && goal.need > 0);
 
+  const holds = observed.pods
+    .flatMap((pod) => evictionOf(scaler, pod) ?? [])
+    .filter(({ admittedTime }) => !admittedTime);
   const cordons = observed.pods.flatMap((pod) => observed.attemptOn(pod) ?? []);
   const end = cooldownEnd(scaler, [...attemptsOf(scaler).filter(({ isAhead }) => !isAhead), ...cordons]);
   // A sync that sees no pods can only go by the budget's status.
@@ -55,6 +61,7 @@ export function situationOf(request: SyncRequest, now: number, defaults: Default
   return {
     ...observed,
     cooldownEnd: end,
+    deadline: Math.max(...holds.map((attempt) => instantOf(attempt.deadline))),
     goals: demands,
     displaced,
     isDisplaced: (pod) => displacedPods.has(pod),

@@ -2,13 +2,21 @@
 // its way back. The webhook asks this of live objects. The sync hook asks it of its own, to say that nothing has changed.
 import type { Scaler } from '../../../schemas/eviction.js';
 import type { Pod } from '../../../schemas/kubernetes.js';
-import { createdAt, isLive, isUnschedulable, readinessChangedAt } from '../../kube/pods.js';
+import {
+  claimNamesOf,
+  createdAt,
+  effectiveController,
+  isLive,
+  isUnschedulable,
+  readinessChangedAt,
+} from '../../kube/pods.js';
 import { instantOf, timestamp } from '../../kube/time.js';
 import { replicasOf } from './baseline.js';
 import { countAfterEviction } from './count.js';
+import { REACTION_MS } from './durations.js';
 import type { Goal } from './goals.js';
 import type { Observed } from './observe.js';
-import { isSibling, replicaSetOf, workloadOf } from './owners.js';
+import { replicaSetOf, workloadOf } from './owners.js';
 import { protectionOf, subjectIn } from './protection.js';
 import { evictionOf, isAdmitted, removalOf, runningSurge, troubleOf, waitingSince } from './spec.js';
 import { startDurationMs } from './startup.js';
@@ -23,8 +31,10 @@ export interface Wait {
   lost?: Awaited;
   /** Why the workload gets no extra pod. */
   noExtraPod?: { reason: string; message: string };
-  /** No sibling is away. Only an extra pod is lacking, and none has a node. */
+  /** No sibling is away, so only an extra pod is lacking. */
   isWhole: boolean;
+  /** When a new pod of the workload last became Ready. */
+  arrivedAt: number;
 }
 
 export interface Awaited {
@@ -55,7 +65,8 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
 
   const isStaying = (pod: Pod) => pod === evicted || !isAdmitted(evictionOf(scaler, pod), now);
   const own = goal.pods.filter(isStaying);
-  const unavailable = [...own, ...standIns.filter((pod) => goal.selects(pod) && isLive(pod))]
+  const all = [...own, ...standIns.filter((pod) => goal.selects(pod) && isLive(pod))];
+  const unavailable = all
     .filter((pod) => pod !== evicted && !isAvailable(pod))
     .map((pod) => ({
       title: `pod ${pod.metadata.name}`,
@@ -63,9 +74,13 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
       since: Math.max(createdAt(pod), readinessChangedAt(pod)),
     }))
     .sort(newestFirst);
+  const arrivedAt = all.reduce(
+    (last, pod) => Math.max(last, startDurationMs(pod) === undefined ? last : readinessChangedAt(pod)),
+    -Infinity,
+  );
   // A budget has its own way to wait for ever. We only keep it from relying on an extra pod too early or too late.
   if (goal.budget)
-    return { goal, shortfall, awaited: { title: EXTRA_POD, ...unavailable[0], since: now }, isWhole: false };
+    return { goal, shortfall, awaited: { title: EXTRA_POD, ...unavailable[0], since: now }, isWhole: false, arrivedAt };
 
   const workload = observed.workloadFor(evicted);
   const trouble = troubleOf(scaler.status);
@@ -83,22 +98,28 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
   // Each pod is waited for once: for the limit, or until a hold has expired.
   const givenUpAt = Math.max(expiredAt, now - observed.optionsFor(evicted).maxHoldSeconds * 1000);
   const lost = candidates.filter(({ since }) => since < givenUpAt);
-  // Where one pod has found no room in all that time, another from the same template will not.
+  // Where one pod has found no room in all that time, another that is just like it will not.
   const hasNoRoom = (pod: Pod) =>
-    isUnschedulable(pod) && lost.some((one) => one.pod && isUnschedulable(one.pod) && isSibling(one.pod, pod));
+    isUnschedulable(pod) && lost.some((one) => one.pod && isUnschedulable(one.pod) && isAlike(one.pod, pod));
   return {
     goal,
     shortfall,
     awaited: candidates.find((one) => !lost.includes(one) && !(one.pod && hasNoRoom(one.pod))),
     lost: lost[0],
     noExtraPod,
-    isWhole: !isSiblingMissing && unavailable.every(({ pod }) => isExtra(observed, pod) && !pod.spec?.nodeName),
+    isWhole: !isSiblingMissing && unavailable.every(({ pod }) => isExtra(observed, pod)),
+    arrivedAt,
   };
 }
 
 const EXTRA_POD = 'an extra pod';
 
 const newestFirst = (a: Awaited, b: Awaited) => b.since - a.since;
+
+/** A StatefulSet's pods differ in their claims, and each claim may be tied to another zone. */
+const isAlike = (a: Pod, b: Pod) =>
+  effectiveController(a)?.uid === effectiveController(b)?.uid &&
+  String(claimNamesOf(a.spec)) === String(claimNamesOf(b.spec));
 
 /** A stand-in, or a pod that was created for a raise. */
 function isExtra({ scaler, standIns }: Observed, pod: Pod): boolean {
@@ -118,13 +139,13 @@ function extraPodToCome(observed: Observed, evicted: Pod, unavailable: { pod: Po
   return [{ title: EXTRA_POD, since: asked ? instantOf(asked.since) : since }];
 }
 
-/** When a pod of the same workload last went because its hold had reached the limit. */
+/** Just before a pod of the same workload last went at its deadline. Its replacement's time is from another clock. */
 function lastExpiry({ scaler, optionsFor }: Observed, evicted: Pod): number {
   const limitMs = optionsFor(evicted).maxHoldSeconds * 1000;
   const expiries = Object.values(scaler.spec?.evictions ?? {})
     .filter(({ workload, heldTime }) => heldTime && workload === workloadOf(evicted))
     .filter(({ heldTime, admittedTime }) => instantOf(admittedTime) >= instantOf(heldTime) + limitMs);
-  return Math.max(...expiries.map(({ admittedTime }) => instantOf(admittedTime)));
+  return Math.max(...expiries.map(({ admittedTime }) => instantOf(admittedTime) - REACTION_MS));
 }
 
 /** What the status keeps of a wait, and what a refusal says. */

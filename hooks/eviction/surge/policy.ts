@@ -94,5 +94,7 @@ function nextSync(situation: Situation, surge: Plan, wakeAt: number[]): number |
   const isActive = surge.children.length > 0 || displaced.length > 0 || isBlocked;
   if (!isActive) return options.observeOnly ? secondsUntil([cooldownEnd], now) : undefined;
   const expiries = displaced.map(({ attempt }) => expiryOf(scaler, attempt));
-  return secondsUntil([cooldownEnd, ...expiries, ...surge.wakeAt, ...wakeAt], now) ?? OVERDUE_MS / 1000;
+  return (
+    secondsUntil([cooldownEnd, situation.deadline, ...expiries, ...surge.wakeAt, ...wakeAt], now) ?? OVERDUE_MS / 1000
+  );
 }

@@ -112,12 +112,13 @@ function history(situation: Situation, { mode, extraPods }: Decision, goesOn: bo
   const { recentSurges = [] } = scaler.status ?? {};
   const running = runningSurge(scaler.status);
   const ended = recentSurges.filter(({ endTime }) => endTime).slice(0, MAX_SURGES - 1);
-  if (extraPods === 0) return running && !goesOn ? [{ ...running, endTime: timestamp(now) }, ...ended] : recentSurges;
+  if (extraPods === 0 && !running) return recentSurges;
   const hasPodCome = standIns.some(isAvailable) || (!!target && pods.filter(isAvailable).length > target.baseline);
   const surge = {
-    mode: mode.name,
+    mode: extraPods === 0 && running ? running.mode : mode.name,
     extraPods: Math.max(extraPods, running?.extraPods ?? 0),
     startTime: running?.startTime ?? timestamp(now),
+    endTime: extraPods > 0 || goesOn ? undefined : timestamp(now),
     hadNoPod: ((!running || running.hadNoPod) && !hasPodCome) || undefined,
   };
   return [surge, ...ended];

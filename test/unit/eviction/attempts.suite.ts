@@ -223,7 +223,7 @@ t.test(
   async (t) => {
     for (const status of [429, 500, 504]) {
       const service = setUp({ patch: () => ({ status, body: { message: 'etcd is down' } }) });
-      for (const pauseMs of [30_000, 29_000, 1000]) {
+      for (const pauseMs of [15_000, 15_000, 15_000, 14_000, 1000]) {
         t.match(await service.evict(), { allowed: false, status: { code: 429, message: 'slow or failing' } });
         service.time.now += pauseMs;
       }

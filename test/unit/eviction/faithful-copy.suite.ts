@@ -49,3 +49,21 @@ t.test("an adopted pod has its template's deletion cost", async (t) => {
     [[world.standInsCreated[0].metadata.uid, podAnnotations]],
   );
 });
+
+t.test('a replacement that is merely slow is not dropped for a stand-in that differs', async (t) => {
+  for (const [startSeconds, annotations] of [
+    [40, { 'understudy.internal/cooldown-seconds': '30' }],
+    [330, { 'understudy.internal/max-hold-seconds': '900' }],
+  ]) {
+    const world = await shop({ web: { startSeconds, annotations } });
+    const isOurs = ({ metadata }) => metadata.labels['understudy.internal/stand-in-for'];
+    world.kubernetes.admit = (pod) =>
+      isOurs(pod) ? pod : { ...pod, spec: { ...pod.spec, priorityClassName: 'real' } };
+    await world.drain();
+    await world.wait(startSeconds + 30);
+    t.same(
+      world.pods().map(({ spec }) => spec.priorityClassName),
+      ['real'],
+    );
+  }
+});

@@ -150,11 +150,11 @@ t.test('while the API server does not answer, any eviction is put off, for a min
   for (const options of [floor(1), {}]) {
     const { world, review, recover } = withSlowCalls(options, () => true);
     const answers = [];
-    for (const seconds of [0, 59, 1]) {
+    for (const seconds of [0, 15, 15, 15, 14, 1]) {
       world.now += seconds * 1000;
       answers.push(await review());
     }
-    t.same(answers, [429, 429, 'failed open']);
+    t.same(answers, [429, 429, 429, 429, 429, 'failed open']);
     await recover();
   }
 });

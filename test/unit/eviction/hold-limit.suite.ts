@@ -1,6 +1,8 @@
 // A hold has one limit, which measures the time in which no pod has come. Pods take 20 seconds to start.
 import t from 'tap';
+import { isStandIn, TARGET } from '../../support/objects.js';
 import { BELOW_FLOOR, floor, limit, neverStarts, range, shop, singles, times, warnings } from './scenes.js';
+import { startService } from './world/service.js';
 
 const RELEASE = { 'understudy.internal/hold': 'false' };
 const reasonsOf = (events) => events.map(({ reason }) => reason);
@@ -154,4 +156,81 @@ t.test('an idle workload that has a floor costs less than one hook call in ten m
   await world.wait(3600);
   const { '/eviction/nodes/sync': _, ...calls } = world.metacontroller.hookCalls;
   t.ok(Object.values(calls).reduce((sum, count) => sum + count, 0) < 2 * 6, JSON.stringify(calls));
+});
+
+t.test('a drain that was abandoned with its stand-in Ready leaves no clock running for the next', async (t) => {
+  const world = await shop({ web: {} });
+  await world.drain('a', { timeout: 5 });
+  world.uncordon('a');
+  await world.wait(400);
+  t.ok((await world.drain()) < 30);
+  t.equal(world.seen.web.leastReady, 1);
+});
+
+t.test('an abandoned hold does not expire for a sibling that restarts after its deadline', async (t) => {
+  const world = await shop({ web: { kind: 'StatefulSet', on: ['a', 'b'] } });
+  const pod = (name) => world.api.get('Pod', name);
+  t.same([await world.evict(pod('web-0')), await world.evict(pod('web-1'))], [201, 429]);
+  await world.wait(600);
+  world.kubernetes.delete(pod('web-0'));
+  await world.wait(2);
+  t.equal(await world.evict(pod('web-1')), 429);
+});
+
+t.test('a hold does not expire while a rolling update keeps bringing pods', async (t) => {
+  const on = ['a', ...times(5, 'b')];
+  const world = await shop({ web: { kind: 'StatefulSet', on, annotations: { ...floor(5), ...limit(50) } } });
+  let next = 5;
+  const each = () => world.ready() === 6 && next > 0 && world.kubernetes.delete(world.api.get('Pod', `web-${next--}`));
+  t.ok((await world.drain('a', { each })) < 120);
+  t.same([world.seen.web.leastReady, warnings(world)], [5, []]);
+});
+
+t.test('an extra pod that starts more slowly than the cooldown outlasts a pause, in either mode', async (t) => {
+  for (const surgeMode of ['StandIn', 'Replicas']) {
+    const world = await shop({ web: { startSeconds: 90, scaler: { ...TARGET, surgeMode } } });
+    t.equal(await world.drain('a', { cordons: false, retrySeconds: 360, timeout: 721 }), 720);
+    t.equal(world.seen.web.leastReady, 1, surgeMode);
+  }
+});
+
+t.test('when only the extra pod fails, the pods go in turn after one limit', async (t) => {
+  const world = await shop({ web: { on: times(4), annotations: { ...floor('100%'), ...limit(60) } } });
+  const { timingOf } = world.kubernetes;
+  world.kubernetes.timingOf = (pod) => (isStandIn(pod) ? { startSeconds: Infinity } : timingOf(pod));
+  t.ok((await world.drain()) <= 130);
+  t.equal(world.seen.web.leastReady, 3);
+});
+
+t.test("a service whose clock is ahead of the API server's still waits for an expired pod's replacement", async (t) => {
+  const world = await shop({ web: { on: times(2), annotations: { ...floor('100%'), ...limit(60) } } });
+  const { transport, tolerate } = world;
+  world.services = [startService({ clock: () => world.now + 1000, transport, tolerate })];
+  world.addQuota('pods', 2);
+  t.ok((await world.drain()) < 100);
+  t.equal(world.seen.web.leastReady, 1);
+});
+
+t.test('a member whose claim is in a lost zone says nothing about room for the others', async (t) => {
+  const world = await shop({ web: { kind: 'StatefulSet', on: ['a', 'b', 'c'] } }, { nodes: { a: 1, b: 1, c: 1 } });
+  world.kubernetes.admit = ({ spec, ...pod }) => {
+    const volumes = [{ persistentVolumeClaim: { claimName: `data-${pod.metadata.name}` } }];
+    return {
+      ...pod,
+      spec: { ...spec, volumes, ...(pod.metadata.name === 'web-2' && { nodeSelector: { zone: 'lost' } }) },
+    };
+  };
+  world.removeNode('c');
+  await world.wait(400);
+  await world.drain(['a', 'b'], { each: (second) => second === 60 && world.addNode('d') });
+  t.equal(world.seen.web.leastReady, 1);
+});
+
+t.test('two failures that are minutes apart are not one outage', async (t) => {
+  const world = await shop({ web: {} });
+  world.services.length = 1;
+  world.fault = () => 500;
+  t.equal(await world.evict(), 429);
+  world.now += 300_000;
+  t.equal(await world.evict(), 429);
 });

@@ -29,10 +29,10 @@ export class Witness {
   changesOf = (app) => this.changes.filter(({ pod }) => appOf(pod) === app);
 
   /** An Event says that this pod was let go, or the webhook failed open for it, which is counted. */
-  isExplained(pod) {
+  isExplained(pod, reasons = GIVING_UP) {
     const { name, uid } = pod.metadata;
     const isAbout = ({ reason, message, firstTimestamp }) =>
-      GIVING_UP.includes(reason) &&
+      reasons.includes(reason) &&
       message.split(/[^\w-]+/).includes(name) &&
       Date.parse(firstTimestamp) >= createdAt(pod);
     const { attempts, events } = this.world;
@@ -47,8 +47,12 @@ export class Witness {
     const dips = [];
     let explained = [];
     for (const { at, pod, gain, ready, isWhole } of this.changesOf(app)) {
+      // That Event allows one pod to be away, and no more.
+      const isInTurn = () =>
+        ready >= this.world.workload(app).spec.replicas - 1 && this.isExplained(pod, ['FloorTooHigh']);
       if (gain < 0 && this.isExplained(pod)) explained.push(at);
-      else if (gain < 0 && ready < promised - explained.length) dips.push(`${pod.metadata.name} left ${ready} Ready`);
+      else if (gain < 0 && ready < promised - explained.length && !isInTurn())
+        dips.push(`${pod.metadata.name} left ${ready} Ready`);
       else if (isWhole) explained = explained.filter((time) => time === at);
     }
     return dips;

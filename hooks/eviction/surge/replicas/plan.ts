@@ -42,14 +42,15 @@ export const planReplicas: SurgeMode = (situation, { isChosen, mayGrow }) => {
 
 /** A raise does not shrink until the cooldown has ended, since the next eviction may follow. */
 function holdRaise(situation: Situation, target: Target, isChosen: boolean): number {
-  const { displaced, podsObserved, cooldownEnd, now } = situation;
+  const { displaced, podsObserved, isAvailable, cooldownEnd, deadline, now } = situation;
   const { raise, baseline, workload } = target;
   const requested = raise?.baseline === baseline && !wasReset(workload, raise) ? raise.replicas - baseline : 0;
   // With no ReplicaSurge of ours, a raised target is on its way down. A pod that is displaced meanwhile stops that.
   const present = displaced.length > 0 ? replicasOf(workload) - baseline : 0;
   const extraPods = Math.max(requested, present);
 
-  if (now >= cooldownEnd) return needsExtraOrdinal(situation, target) ? extraPods : 0;
+  const isAwaited = now < deadline && podsOf(situation, target).filter(isAvailable).length <= baseline;
+  if (now >= cooldownEnd) return isAwaited || needsExtraOrdinal(situation, target) ? extraPods : 0;
   if (isChosen || !podsObserved) return extraPods;
   // Stand-ins have taken over, so replicas that are not Ready make room for them.
   return Math.min(extraPods, Math.max(0, podsOf(situation, target).filter(isReady).length - baseline));

@@ -4,9 +4,9 @@
 // It does not ask the budget. So a stand-in is adopted only in place of a pod that is of no use yet, and only if
 // it is a faithful copy of that pod. Otherwise the ReplicaSet's own pod stays, unless that never starts.
 import type { Pod, Workload } from '../../../../schemas/kubernetes.js';
-import { conditionOf, createdAt, isLive, isReady, isUnschedulable } from '../../../kube/pods.js';
+import { conditionOf, createdAt, isLive, isReady, isUnschedulable, readinessChangedAt } from '../../../kube/pods.js';
 import { replicasOf } from '../../model/baseline.js';
-import { START_SLACK_MS } from '../../model/durations.js';
+import { START_PATIENCE_MS, START_SLACK_MS } from '../../model/durations.js';
 import { isMarked } from '../../model/marks.js';
 import type { Situation } from '../../model/situation.js';
 import { cooldownMs } from '../../model/spec.js';
@@ -31,7 +31,7 @@ const progressOf = (pod: Pod) =>
   [!!pod.spec?.nodeName, pod.status?.phase === 'Running', isReady(pod)].filter(Boolean).length;
 
 export function selectForAdoption(situation: Situation, { replicaSet, pods, standIns }: Family): Map<Pod, Adoption> {
-  const { scaler, attemptOn, isStranded, now } = situation;
+  const { attemptOn, isStranded, now } = situation;
   const surplus = pods.length - replicasOf(replicaSet);
   let missing = Math.max(0, -surplus);
   const isDraining = pods.some((pod) => attemptOn(pod));
@@ -43,7 +43,8 @@ export function selectForAdoption(situation: Situation, { replicaSet, pods, stan
 
   function canReplace(standIn: Pod, pod: Pod): boolean {
     const isNewer = createdAt(pod) > createdAt(standIn);
-    const isHopeless = isStranded(pod) || now >= createdAt(pod) + startPatienceMs(scaler);
+    const patienceMs = Math.max(START_PATIENCE_MS, 2 * (readinessChangedAt(standIn) - createdAt(standIn)));
+    const isHopeless = isStranded(pod) || now >= createdAt(pod) + patienceMs;
     if (!isHopeless && !isFaithful(standIn, pod)) return false;
     if (isReady(pod)) return isNewer && isReady(standIn);
     // While pods are still displaced, the stand-in is theirs. Only the replacement of one that has left can claim it.

@@ -12,8 +12,7 @@ import { BUDGET_PATIENCE_MS, WRITE_MS } from '../../model/durations.js';
 import { isHandedOver } from '../../model/marks.js';
 import { replicaSetOf } from '../../model/owners.js';
 import type { Situation } from '../../model/situation.js';
-import { cooldownMs, evictionOf } from '../../model/spec.js';
-import { startPatienceMs } from '../../model/startup.js';
+import { cooldownMs } from '../../model/spec.js';
 import { type Adoption, type Family, selectForAdoption } from './adoption.js';
 
 export interface Review {
@@ -55,7 +54,7 @@ function kept({ goals }: Situation, pod: Pod, replicaSet: string, wakeAt: number
 }
 
 function reviewFamily(situation: Situation, family: Family, neededByGoals: Set<Pod>): Review[] {
-  const { scaler, isAvailable, attemptOn, now } = situation;
+  const { scaler, isAvailable, attemptOn, isStranded, deadline, now } = situation;
   const { replicaSet, pods, standIns } = family;
   const { name } = replicaSet.metadata;
   const adoptions = selectForAdoption(situation, { ...family, standIns: standIns.filter((pod) => !isHandedOver(pod)) });
@@ -66,18 +65,13 @@ function reviewFamily(situation: Situation, family: Family, neededByGoals: Set<P
   const minReadyMs = (replicaSet.spec.minReadySeconds ?? 0) * 1000;
   const settlesAt = (pod: Pod) =>
     isReady(pod) ? readinessChangedAt(pod) + minReadyMs : createdAt(pod) + cooldownMs(scaler);
-  // A drainer may pause for longer than the cooldown. Only a pod that is given the hold's whole limit can be said to fail.
-  const holds = pods.map((pod) => evictionOf(scaler, pod)).filter((attempt) => !attempt?.admittedTime);
-  const deadline = Math.max(...holds.map((attempt) => instantOf(attempt?.deadline)));
-  const unavailable = pods.filter((pod) => !isAvailable(pod));
-  const givenUpAt = unavailable.map((pod) => createdAt(pod) + startPatienceMs(scaler));
-  const wakeAt = [...[...unavailable, ...standIns.filter(isReady)].map(settlesAt), ...givenUpAt, deadline];
+  const wakeAt = [...pods, ...standIns.filter(isReady)].filter((pod) => !isAvailable(pod)).map(settlesAt);
 
   function isNeeded(pod: Pod): boolean {
     // A failed one keeps its place for a while, so that pods that fail at once are not replaced in a loop.
     if (hasEnded(pod)) return isDraining && now < createdAt(pod) + WRITE_MS;
     // It has landed on a node that is draining too, and must make way for one that keeps off that node.
-    if (situation.isStranded(pod) && isDraining && !isShort) return false;
+    if (isStranded(pod) && isDraining && !isShort) return false;
     const canStillHelp = isReady(pod) || !attemptOn(pod);
     return (
       isShort ||
