@@ -33,11 +33,11 @@ export function advance(record: Attempt, wait: Wait | undefined, terms: Terms, n
 }
 
 /** The limit counts from when the awaited pod was asked for, or from when a pod last came. */
-function startOf({ heldTime }: Attempt, { awaited, arrivedAt, isWhole }: Wait, { maxHoldSeconds }: Terms) {
+function startOf({ heldTime }: Attempt, { awaited, arrivedAt }: Wait, { maxHoldSeconds }: Terms) {
   if (!heldTime) return awaited?.since;
   const start = Math.max(instantOf(heldTime), arrivedAt);
   // The drainer has paused, and this sibling went away only after the deadline. The hold was not waiting for it.
-  return awaited?.pod && !isWhole && awaited.since > start + maxHoldSeconds * 1000 ? awaited.since : start;
+  return awaited?.isSibling && awaited.since > start + maxHoldSeconds * 1000 ? awaited.since : start;
 }
 
 export const clockFrom = (start: number, { maxHoldSeconds }: Pick<Options, 'maxHoldSeconds'>) => ({

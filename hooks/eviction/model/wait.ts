@@ -42,6 +42,8 @@ export interface Awaited {
   title: string;
   /** Absent if it does not exist yet. */
   pod?: Pod;
+  /** It exists, and is one of the workload's own replicas. */
+  isSibling?: boolean;
   /** When it was asked for, or stopped being available. */
   since: number;
 }
@@ -71,6 +73,7 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
     .map((pod) => ({
       title: `pod ${pod.metadata.name}`,
       pod,
+      isSibling: !isExtra(observed, pod),
       since: Math.max(createdAt(pod), readinessChangedAt(pod)),
     }))
     .sort(newestFirst);
@@ -107,7 +110,7 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
     awaited: candidates.find((one) => !lost.includes(one) && !(one.pod && hasNoRoom(one.pod))),
     lost: lost[0],
     noExtraPod,
-    isWhole: !isSiblingMissing && unavailable.every(({ pod }) => isExtra(observed, pod)),
+    isWhole: !isSiblingMissing && !unavailable.some(({ isSibling }) => isSibling),
     arrivedAt,
   };
 }
@@ -128,9 +131,9 @@ function isExtra({ scaler, standIns }: Observed, pod: Pod): boolean {
 }
 
 /** The extra pod that does not exist yet, unless one is starting already. */
-function extraPodToCome(observed: Observed, evicted: Pod, unavailable: { pod: Pod }[], expiredAt: number): Awaited[] {
+function extraPodToCome(observed: Observed, evicted: Pod, unavailable: Awaited[], expiredAt: number): Awaited[] {
   const { scaler, now } = observed;
-  if (unavailable.some(({ pod }) => isExtra(observed, pod))) return [];
+  if (unavailable.some(({ isSibling }) => !isSibling)) return [];
   const replicaSet = replicaSetOf(evicted)?.name;
   const asked = scaler.status?.standIns?.find((one) => one.phase === 'Creating' && one.replicaSet === replicaSet);
   // If this eviction has already sat through a sibling's whole limit, no extra pod came for either.

@@ -94,9 +94,11 @@ const PROPERTIES = {
       .filter((seconds) => seconds < limitSeconds)
       .map((seconds) => `after ${seconds} seconds`),
 
-  // With no other room, pods come back to a node that is uncordoned.
-  'every drain ends': ({ way, trouble }, { seconds }) =>
-    seconds < Infinity || (way.uncordons && trouble === 'no room') ? [] : ['it did not'],
+  // A pause of 15 minutes begins a new hold, which this run has no time for. With no other room, pods come back to a node that is uncordoned.
+  'every drain ends': ({ way, trouble }, { seconds, witness }) =>
+    seconds < Infinity || witness.freshStarts().length > 0 || (way.uncordons && trouble === 'no room')
+      ? []
+      : ['it did not'],
 };
 
 const broken = Object.fromEntries(Object.keys(PROPERTIES).map((title) => [title, []]));

@@ -5,6 +5,9 @@ const GIVING_UP = ['HoldExpired', 'EvictionNotHeld', 'HoldReleased'];
 /** Stored times are whole seconds. */
 const ROUNDING_MS = 1000;
 
+/** Tries that are further apart are separate holds. A try that an API error has kept from its record does not count. */
+const MAX_PAUSE_MS = 15 * 60_000;
+
 const appOf = (pod) => pod.metadata.labels.app;
 
 export class Witness {
@@ -58,16 +61,25 @@ export class Witness {
     return dips;
   }
 
+  /** The tries that came after so long a pause that they began a new hold. */
+  freshStarts() {
+    const tries = this.world.attempts.filter(({ deny, pod }) => pod && deny?.message.startsWith('Understudy holds'));
+    const previous = (one) => tries.findLast(({ at, pod }) => at < one.at && pod.metadata.uid === one.pod.metadata.uid);
+    return tries.filter((one) => one.at - previous(one)?.at >= MAX_PAUSE_MS);
+  }
+
   /** The pods that were held for longer than the limit, in a time when no pod of their workload came or went. */
   overlongHolds(app, limitSeconds) {
     const moves = this.changesOf(app).filter(({ gain }) => gain !== 0);
     const heldSince = new Map();
     const overlong = new Set();
-    for (const { at, pod, deny, metFault } of this.world.attempts) {
+    const freshStarts = this.freshStarts();
+    for (const attempt of this.world.attempts) {
+      const { at, pod, deny, metFault } = attempt;
       const isHeld = !metFault && deny?.message.startsWith('Understudy holds this eviction:');
       if (!isHeld || !pod || appOf(pod) !== app) continue;
       const wait = `${pod.metadata.uid}/${moves.findLastIndex((move) => move.at <= at)}`;
-      if (!heldSince.has(wait)) heldSince.set(wait, at);
+      if (!heldSince.has(wait) || freshStarts.includes(attempt)) heldSince.set(wait, at);
       if (at > heldSince.get(wait) + limitSeconds * 1000 + ROUNDING_MS) overlong.add(pod.metadata.name);
     }
     return [...overlong];
