@@ -119,10 +119,11 @@ await t.test('holds', async (t) => {
     });
     await scene.until('the eviction', async () => (await scene.evict(pod)) === 201);
     const events = await scene.until('three Events', async () => (await scene.events()).length >= 3 && scene.events());
-    t.same(
-      events.map(({ reason, involvedObject }) => `${reason} ${involvedObject.kind}`).sort(),
-      ['EvictionHeld Deployment', 'SurgeEnded Deployment', 'SurgeStarted Deployment'],
-    );
+    t.same(events.map(({ reason, involvedObject }) => `${reason} ${involvedObject.kind}`).sort(), [
+      'EvictionHeld Deployment',
+      'SurgeEnded Deployment',
+      'SurgeStarted Deployment',
+    ]);
     for (const { message } of events) {
       t.match(message, `pod ${name} from node audit-1 (asked for by admin)`);
       t.ok(cluster.service.logs().includes(JSON.stringify(message)));
