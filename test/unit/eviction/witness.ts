@@ -1,4 +1,5 @@
 // Watches the pods of a World, and judges the run afterwards by what a user can see.
+import { baselineOf } from '../../../hooks/eviction/inspect.js';
 import { createdAt, isReady } from '../../../hooks/kube/pods.js';
 
 const GIVING_UP = ['HoldExpired', 'EvictionNotHeld', 'HoldReleased'];
@@ -52,7 +53,7 @@ export class Witness {
     for (const { at, pod, gain, ready, isWhole } of this.changesOf(app)) {
       // That Event allows one pod to be away, and no more.
       const isInTurn = () =>
-        ready >= this.world.workload(app).spec.replicas - 1 && this.isExplained(pod, ['FloorTooHigh']);
+        ready >= baselineOf(this.world.workload(app)) - 1 && this.isExplained(pod, ['FloorTooHigh']);
       if (gain < 0 && this.isExplained(pod)) explained.push(at);
       else if (gain < 0 && ready < promised - explained.length && !isInTurn())
         dips.push(`${pod.metadata.name} left ${ready} Ready`);
