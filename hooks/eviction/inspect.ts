@@ -17,27 +17,22 @@ export { readWorkload } from './live/workload.js';
 export { caresAboutAutoscalers, type Hpa } from './model/records.js';
 export { desiredHealthy, share } from './model/budget.js';
 export { customize } from './model/customize.js';
-export { ENABLE } from './model/marks.js';
-export { generatedScaler } from './scalers/scaler.js';
-export { ANNOTATIONS, type Defaults, type Options, optionsOf } from './model/options.js';
-export { replicaSetOf, workloadOf } from './model/owners.js';
-export { budgetsOf, memberOf, scalerFor } from './model/serving.js';
+export { ENABLE, HOLD } from './model/marks.js';
 export { isDraining } from './model/nodes.js';
-export { type Protection, protectionOf } from './model/protection.js';
-export { HOLD } from './model/marks.js';
-export { startDurationMs } from './model/startup.js';
+export { ANNOTATIONS, type Defaults, type Options, optionsOf } from './model/options.js';
+export { workloadOf } from './model/owners.js';
 export type { Problem } from './model/problems.js';
+export { protectionOf } from './model/protection.js';
+export { memberOf, scalerFor } from './model/serving.js';
+export { generatedScaler } from './scalers/scaler.js';
 
 // Signs of life.
 export { HEARTBEAT, heartbeatAgeIn, PING } from './ping.js';
 
 // The marks that an uninstall removes.
-export { SURGE_AHEAD } from './model/marks.js';
-export { DRAINING, DRAINING_SINCE } from './model/marks.js';
-export { GENERATED } from './model/marks.js';
-export { SURGE_ANNOTATION } from './surge/replicas/apply.js';
 export { BASELINE, baselineOf, RAISED_TO } from './model/baseline.js';
-export { unmark } from './model/marks.js';
+export { DRAINING, DRAINING_SINCE, GENERATED, SURGE_AHEAD, unmark } from './model/marks.js';
+export { SURGE_ANNOTATION } from './surge/replicas/apply.js';
 
 /** A displaced pod may yet start a surge, until its cooldown ends. */
 export const mayYetSurge = (scaler: Scaler, now: number) =>
@@ -52,7 +47,7 @@ export interface RefusedEviction {
   node?: string;
   /** `Kind/name` */
   workload?: string;
-  /** Held by us, until the deadline at the latest, or blocked by a budget. */
+  /** Held by us, until the deadline, or blocked by a budget. */
   state: 'Held' | 'Blocked';
   waitsFor: string;
   since: string;
@@ -145,5 +140,3 @@ export function explanationOf(request: SyncRequest, now: number, defaults: Defau
   };
   return Object.entries(rows).flatMap(([title, text]): [string, string][] => (text ? [[title, text]] : []));
 }
-
-export type { RefusedEviction as Wait };

@@ -20,7 +20,7 @@ export class Recent<T> {
     const entry = { startedAt: now, value: load() };
     this.entries.set(key, entry);
     entry.value.catch(() => {
-      if (this.entries.get(key) === entry) this.forget(key);
+      if (this.entries.get(key) === entry) this.entries.delete(key);
     });
     return entry.value;
   }
@@ -32,9 +32,5 @@ export class Recent<T> {
 
   set(key: string, value: T): void {
     void this.get(key, -Infinity, async () => value);
-  }
-
-  forget(key: string): void {
-    this.entries.delete(key);
   }
 }

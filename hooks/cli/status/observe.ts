@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { type Scaler, SCALERS } from '../../../schemas/eviction.js';
 import type { Budget, Node, Pod } from '../../../schemas/kubernetes.js';
 import { quote } from '../../../schemas/validate.js';
-import { isDraining, type Wait, waitsOf, workloadOf } from '../../eviction/inspect.js';
+import { isDraining, type RefusedEviction, waitsOf, workloadOf } from '../../eviction/inspect.js';
 import { type Kube, unlessMissing } from '../../kube/client.js';
 import { keyOf } from '../../kube/names.js';
 import { controllerOf, hasEnded, isDrained, isLive } from '../../kube/pods.js';
@@ -13,7 +13,7 @@ import { isBlocked, isSelectedBy, missingMembers } from '../blocked.js';
 import { unlessForbidden } from '../snapshot.js';
 
 /** With no record of an attempt, `since` is when the node was cordoned, if that is known. */
-export type Eviction = Omit<Wait, 'since'> & { since?: string };
+export type Eviction = Omit<RefusedEviction, 'since'> & { since?: string };
 
 export interface Progress {
   name: string;

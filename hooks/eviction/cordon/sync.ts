@@ -5,6 +5,7 @@ import pLimit from 'p-limit';
 import { type Attempt, type Scaler, SCALERS } from '../../../schemas/eviction.js';
 import type { Node, Pod } from '../../../schemas/kubernetes.js';
 import type { DecoratorResponse } from '../../../schemas/metacontroller.js';
+import type { Kube } from '../../kube/client.js';
 import { keyOf } from '../../kube/names.js';
 import { createdAt, isDrained } from '../../kube/pods.js';
 import { NODES, PODS, PRIORITY_CLASSES } from '../../kube/resources.js';
@@ -94,12 +95,19 @@ async function judgeRoom({ node, since, limits, shared, call: { kube } }: Drain,
   if (pods.length === 0) return { isSurging: false, isYielding: false };
   // The API server's cache has an index of pods by node.
   const [nodes, unscheduled] = await Promise.all([
-    shared.list<Node>(kube, NODES, { labelSelector: SURGE_AHEAD }),
+    shared.once('nodes that surge ahead', () => listSurgingNodes(kube)),
     shared.list<Pod>(kube, PODS, { fieldSelector: 'spec.nodeName=' }),
   ]);
   const isYielding = isRoomNeeded(pods, unscheduled, since);
   const isAllowed = isWithinLimit(pods.length, askedByOthers(node.metadata.name, nodes), limits.maxSurgeAheadPods);
   return { isSurging: isAllowed && !isYielding, isYielding };
+}
+
+async function listSurgingNodes(kube: Kube) {
+  const nodes = [];
+  for await (const page of kube.metadataPages<Node>(NODES, { labelSelector: SURGE_AHEAD, ...FROM_CACHE }))
+    nodes.push(...page);
+  return nodes;
 }
 
 /** The pods that were there before the cordon, that could get an extra pod, and that no eviction has reached. */

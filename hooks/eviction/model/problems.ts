@@ -113,3 +113,5 @@ export function problem<R extends Reason>(reason: R, ...details: Parameters<(typ
 /** The message of someone else's condition, as one bounded sentence. */
 export const wordsOf = (condition: { message?: string } | undefined) =>
   `${(condition?.message || 'no reason was given').slice(0, 1000).replace(/[.\s]+$/, '')}.`;
+
+export const countExtraPods = (count: number) => `${count} extra ${count === 1 ? 'pod' : 'pods'}`;

@@ -1,6 +1,6 @@
 // How a pod's start is going.
 import { DEFAULT_COOLDOWN_SECONDS, type Scaler } from '../../../schemas/eviction.js';
-import type { Pod } from '../../../schemas/kubernetes.js';
+import type { Pod, Workload } from '../../../schemas/kubernetes.js';
 import { createdAt, isReady, readinessChangedAt } from '../../kube/pods.js';
 import { instantOf } from '../../kube/time.js';
 import { START_PATIENCE_MS } from './durations.js';
@@ -32,3 +32,7 @@ export function isBroken(pod: Pod, patienceMs: number, now: number): boolean {
   const wasReady = startedAt > 0 && readinessChangedAt(pod) > startedAt + 1000;
   return wasReady || !!failureOf(pod) || now >= createdAt(pod) + patienceMs;
 }
+
+/** How long a pod like this one should take to become available. */
+export const usualWaitMs = (pod: Pod, workload: Workload | undefined) =>
+  (startDurationMs(pod) ?? 0) + (workload?.spec.minReadySeconds ?? 0) * 1000;

@@ -19,7 +19,7 @@ import type { Observed } from './observe.js';
 import { replicaSetOf, workloadOf } from './owners.js';
 import { protectionOf, subjectIn } from './protection.js';
 import { evictionOf, isAdmitted, removalOf, runningSurge, troubleOf, waitingSince } from './spec.js';
-import { startDurationMs } from './startup.js';
+import { startDurationMs, usualWaitMs } from './startup.js';
 
 export interface Wait {
   goal: Goal;
@@ -153,7 +153,7 @@ function lastExpiry({ scaler, optionsFor }: Observed, evicted: Pod): number {
 
 /** What the status keeps of a wait, and what a refusal says. */
 export function summaryOf({ shortfall, awaited }: Wait, evicted: Pod, { workloadFor }: Observed, since: number) {
-  const startMs = (startDurationMs(evicted) ?? 0) + (workloadFor(evicted)?.spec.minReadySeconds ?? 0) * 1000;
+  const startMs = usualWaitMs(evicted, workloadFor(evicted));
   const pod = awaited?.pod;
   return {
     shortfall,

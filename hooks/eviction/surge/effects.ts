@@ -8,7 +8,7 @@ import type { EvictionMetrics } from '../metrics.js';
 import { STUCK_MS } from '../model/durations.js';
 import type { Defaults } from '../model/options.js';
 import { keyOfWorkload } from '../model/owners.js';
-import { REASONS } from '../model/problems.js';
+import { countExtraPods, REASONS } from '../model/problems.js';
 import { describeAttempt, workloadIn } from '../model/records.js';
 import { situationOf } from '../model/situation.js';
 import { attemptsOf, cooldownMs, manualRequestOf, runningSurge, troubleOf } from '../model/spec.js';
@@ -51,7 +51,7 @@ export async function reportSync(
 
   if (running && !before) {
     const cause = situation.blocking[0]?.title ?? 'the budget';
-    const message = `Adding ${count(running.extraPods)} in ${running.mode} mode, because ${cause} does not allow ${eviction}.`;
+    const message = `Adding ${countExtraPods(running.extraPods)} in ${running.mode} mode, because ${cause} does not allow ${eviction}.`;
     const workloadKey = workload ? keyOfWorkload(workload) : (attempt.workload ?? '');
     if (await record('Normal', 'SurgeStarted', message))
       metrics.surgeStarted({ namespace: scaler.metadata.namespace, workload: workloadKey }, running.mode);
@@ -61,7 +61,7 @@ export async function reportSync(
     await record(
       'Normal',
       'SurgeEnded',
-      `The surge of ${count(before.extraPods)} has ended, because ${eviction} ${why}.`,
+      `The surge of ${countExtraPods(before.extraPods)} has ended, because ${eviction} ${why}.`,
     );
   }
   if (trouble && isTroubleNew && situation.displaced.length + Number(situation.isBlocked) > 0) {
@@ -72,5 +72,3 @@ export async function reportSync(
       await record('Normal', 'WouldSurge', message, key);
   }
 }
-
-const count = (extraPods: number) => `${extraPods} extra ${extraPods === 1 ? 'pod' : 'pods'}`;

@@ -6,7 +6,7 @@ import { secondsUntil } from '../../kube/time.js';
 import { OVERDUE_MS } from '../model/durations.js';
 import type { Goal } from '../model/goals.js';
 import type { Defaults } from '../model/options.js';
-import { type Problem, problem } from '../model/problems.js';
+import { countExtraPods, type Problem, problem } from '../model/problems.js';
 import { type Situation, situationOf } from '../model/situation.js';
 import { attemptsOf, expiryOf } from '../model/spec.js';
 import { delayOf } from './delays.js';
@@ -78,10 +78,7 @@ function rehearse(situation: Situation): Problem {
   if (refusal) return problem('ObserveOnly', `It would not be able to help (${refusal.reason}): ${refusal.message}`);
   if (extraPods > 0) {
     const cause = displaced[0] ? ` for pod ${displaced[0].pod.metadata.name}` : '';
-    return problem(
-      'ObserveOnly',
-      `It would add ${extraPods} extra ${extraPods === 1 ? 'pod' : 'pods'} in ${mode.name} mode${cause}.`,
-    );
+    return problem('ObserveOnly', `It would add ${countExtraPods(extraPods)} in ${mode.name} mode${cause}.`);
   }
   const held = attemptsOf(scaler).find((attempt) => attempt.heldTime && now < expiryOf(scaler, attempt));
   if (held) return problem('ObserveOnly', `It would have added a pod, and held the eviction of pod ${held.podName}.`);

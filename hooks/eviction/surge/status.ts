@@ -13,7 +13,7 @@ import { timestamp } from '../../kube/time.js';
 import { baselineOf } from '../model/baseline.js';
 import { SERVED_BY } from '../model/marks.js';
 import { isCustom, keyOfWorkload } from '../model/owners.js';
-import { isChosen, type Problem } from '../model/problems.js';
+import { countExtraPods, isChosen, type Problem } from '../model/problems.js';
 import { protectionOf, subjectIn } from '../model/protection.js';
 import { unlessEmpty } from '../model/records.js';
 import { isGeneratedForFloor } from '../model/serving.js';
@@ -69,8 +69,8 @@ export function statusOf(situation: Situation, decision: Decision): ScalerStatus
 }
 
 function activityOf({ mode, extraPods, waitingFor }: Decision) {
-  const pods = `${extraPods} extra ${extraPods === 1 ? 'pod' : 'pods'}`;
-  if (extraPods > 0) return { reason: 'Surging', message: `Running ${pods} in ${mode.name} mode.` };
+  if (extraPods > 0)
+    return { reason: 'Surging', message: `Running ${countExtraPods(extraPods)} in ${mode.name} mode.` };
   if (waitingFor) return { reason: 'Waiting', message: `No extra pod is running. Waiting for ${waitingFor}.` };
   return { reason: 'Idle', message: 'No extra pod is running.' };
 }

@@ -6,7 +6,7 @@ import { KARPENTER_SETTLE_MS } from '../../model/durations.js';
 import { ADDED, CHILD_LABEL, DELETION_COST, DO_NOT_DISRUPT, REQUIRED_SCC } from '../../model/marks.js';
 import { isKarpenterNode } from '../../model/nodes.js';
 import type { Displaced, Situation } from '../../model/situation.js';
-import { startDurationMs } from '../../model/startup.js';
+import { usualWaitMs } from '../../model/startup.js';
 import { affinityFor } from './placement.js';
 
 export const avoidedNodes = ({ nodeNamed, nodesAvoidedBy }: Situation, { pod }: Displaced) =>
@@ -17,7 +17,7 @@ export function newStandIn(situation: Situation, replicaSet: Workload, displaced
   const { name: replicaSetName, uid = '' } = replicaSet.metadata;
   const { metadata, spec = {} } = replicaSet.spec.template ?? {};
   const home = nodeNamed(displaced.pod.spec?.nodeName);
-  const startMs = (startDurationMs(displaced.pod) ?? 0) + (replicaSet.spec.minReadySeconds ?? 0) * 1000;
+  const startMs = usualWaitMs(displaced.pod, replicaSet);
   const wanted = {
     // If the ReplicaSet has one Ready pod too many after adoption, it drops this one.
     [DELETION_COST]: '-1',
