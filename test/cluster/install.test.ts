@@ -251,7 +251,7 @@ t.test('the main job has the rights that it uses, and no others', async (t) => {
     [
       'deployments.apps [get]',
       'events [create]',
-      'evictionautoscalers.eviction-autoscaler.azure.com [get list patch delete]',
+      'evictionautoscalers.eviction-autoscaler.azure.com [get list create patch delete]',
       'horizontalpodautoscalers.autoscaling [list]',
       'namespaces [get]',
       'nodes [get list]',
@@ -262,6 +262,7 @@ t.test('the main job has the rights that it uses, and no others', async (t) => {
       'pods/status [patch]',
       'priorityclasses.scheduling.k8s.io [list]',
       'replicasets.apps [get]',
+      'resourcequotas [list]',
       'statefulsets.apps [get]',
     ],
   );
