@@ -62,14 +62,20 @@ export const isStandIn = (pod: Pod) =>
 export const isBeingAdopted = (pod: Pod) =>
   isMarked(pod) && !isStandIn(pod) && controllerOf(pod)?.kind !== 'ReplicaSet';
 
+/** Such a stand-in has a deletion cost that it does not list, and lists Karpenter's annotation only if that is to go. */
+const isFromEarlierRelease = (pod: Pod) => !pod.metadata.generateName;
+
+/** The keys of the labels and annotations that a stand-in has from us, and not from its template. */
+export const addedTo = (pod: Pod) => [
+  ...(pod.metadata.annotations?.[ADDED]?.split(',') ?? []),
+  ...(isFromEarlierRelease(pod) ? [DELETION_COST] : []),
+];
+
 /** The changes that take our marks off a pod. */
-export function unmark({ metadata }: Pod) {
-  const listed = (metadata.annotations?.[ADDED] ?? '').split(',');
-  // A stand-in with no generateName is from an earlier release. That always set the deletion cost without listing it,
-  // and listed Karpenter's annotation only where it was to be removed.
-  const added = metadata.generateName
-    ? listed.filter((key) => !LASTING.includes(key))
-    : [...listed.filter((key) => key !== REQUIRED_SCC), DELETION_COST];
+export function unmark(pod: Pod) {
+  const { metadata } = pod;
+  const lasting = isFromEarlierRelease(pod) ? [REQUIRED_SCC] : LASTING;
+  const added = addedTo(pod).filter((key) => !lasting.includes(key));
   const removed = (present: Record<string, string> = {}, ours: string[]) =>
     Object.fromEntries([...ours, ...added.filter((key) => Object.hasOwn(present, key))].map((key) => [key, null]));
   return {

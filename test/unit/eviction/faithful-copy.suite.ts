@@ -1,6 +1,9 @@
 // The pod that stays after a move is what its ReplicaSet would have made. Pods take 20 seconds to start.
 import t from 'tap';
+import { isFaithful } from '../../../hooks/eviction/surge/stand-ins/faithful.js';
 import { controllerOf } from '../../../hooks/kube/pods.js';
+import { readStored } from '../../releases/stored.js';
+import { isStandIn } from '../../support/objects.js';
 import { floor, shop } from './scenes.js';
 import { merged } from './world/api.js';
 import { World } from './world/world.js';
@@ -66,4 +69,11 @@ t.test('a replacement that is merely slow is not dropped for a stand-in that dif
       ['real'],
     );
   }
+});
+
+t.test("a stand-in that the last release stored equals its ReplicaSet's own pod", async (t) => {
+  const pods = readStored('0.2.0', 'hold-ready').filter(({ kind }) => kind === 'Pod');
+  const [standIn, own] = [pods.find(isStandIn), pods.find((pod) => !isStandIn(pod))];
+  t.ok(isFaithful(standIn, own));
+  t.notOk(isFaithful(standIn, merged(own, { metadata: { labels: { injected: 'true' } } })));
 });

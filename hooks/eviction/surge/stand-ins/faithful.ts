@@ -4,7 +4,7 @@
 // replacement has passed the real admission, so the two are compared. A false difference costs only a second start.
 import { isDeepStrictEqual } from 'node:util';
 import type { Pod, PodSpec } from '../../../../schemas/kubernetes.js';
-import { ADDED, CHILD_LABEL, LAST_APPLIED } from '../../model/marks.js';
+import { addedTo, CHILD_LABEL, LAST_APPLIED } from '../../model/marks.js';
 import { ownAffinityOf } from './placement.js';
 
 type Field = 'labels' | 'annotations';
@@ -14,7 +14,7 @@ type Owned = { [field: string]: Owned | undefined };
 const ALWAYS_DIFFERENT = /^(understudy\.internal\/|topology\.kubernetes\.io\/|kubernetes\.io\/limit-ranger$)/;
 
 export function isFaithful(standIn: Pod, replacement: Pod): boolean {
-  const added = [CHILD_LABEL, LAST_APPLIED, ...(standIn.metadata.annotations?.[ADDED]?.split(',') ?? [])];
+  const added = [CHILD_LABEL, LAST_APPLIED, ...addedTo(standIn)];
   function essenceOf(pod: Pod) {
     const admitted = (field: Field) =>
       Object.entries(pod.metadata[field] ?? {}).filter(
