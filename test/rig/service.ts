@@ -15,15 +15,20 @@ function replica(directory, { bin = BIN, ...settings }) {
     process: undefined,
     /** It gets new connections from this time on, and until that one. */
     endpoint: { from: Infinity, until: Infinity },
+    /** Its callers' connections to the balancer. */
+    clients: new Set(),
     async start() {
       self.endpoint = { from: Infinity, until: Infinity };
       self.process = start(join(directory, 'understudy.log'), process.execPath, [bin, 'serve'], settings);
       await self.process.until('the service', async () => (await fetch(`${self.url}/readyz`)).ok);
       self.endpoint.from = Date.now();
     },
-    stop(signal) {
+    async stop(signal) {
       self.endpoint.until = Math.min(self.endpoint.until, Date.now() + ENDPOINT_LAG_MS);
-      return self.process?.stop(signal);
+      const code = await self.process?.stop(signal);
+      // In a cluster, a caller's connections close with the process. Here the balancer may not have noticed yet.
+      await Promise.all([...self.clients].map((client) => new Promise((resolve) => client.on('close', resolve))));
+      return code;
     },
     logs: () => self.process.log(),
     metrics: async () => (await fetch(`${self.url}/metrics`)).text(),
@@ -45,8 +50,7 @@ export async function prepareService(directory, settings, replicas = [{}]) {
     return members.at(-1);
   }
   for (const own of replicas) await add(own);
-  for (const name of PORTS)
-    await balance(settings[name], () => members.filter(isEndpoint).map((member) => member.settings[name]));
+  for (const name of PORTS) await balance(name, settings[name], members);
   return {
     settings,
     url: `http://127.0.0.1:${settings.PORT}`,
@@ -60,18 +64,19 @@ export async function prepareService(directory, settings, replicas = [{}]) {
   };
 }
 
-/** Gives each connection to the next of `ports()` that accepts it. */
-async function balance(port, ports) {
+/** Gives each connection to the next endpoint that accepts it. `name` is the setting that has its port. */
+async function balance(name, port, members) {
   let turn = 0;
   const server = createServer({ noDelay: true }, async (client) => {
     client.unref().on('error', () => {});
-    const [first, targets] = [turn++, ports()];
+    const [first, targets] = [turn++, members.filter(isEndpoint)];
     for (const offset of targets.keys()) {
-      const upstream = connect({ host: '127.0.0.1', port: targets[(first + offset) % targets.length], noDelay: true });
+      const { settings, clients } = targets[(first + offset) % targets.length];
+      const upstream = connect({ host: '127.0.0.1', port: settings[name], noDelay: true });
       const isOpen = await once(upstream.unref(), 'connect').catch(() => false);
       if (!isOpen) continue;
       upstream.on('error', () => {}).on('close', () => client.destroy());
-      client.on('close', () => upstream.destroy());
+      clients.add(client.on('close', () => clients.delete(client) && upstream.destroy()));
       return client.pipe(upstream).pipe(client);
     }
     client.destroy();
