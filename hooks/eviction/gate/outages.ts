@@ -1,5 +1,6 @@
 // The API server lets an eviction through if we fail or answer late, and a held drain asks hundreds of times. So while
 // the API server is slow or failing, we ask the drainer to come back. The eviction would have waited for it anyway.
+import type { Denial } from '../../../schemas/admission.js';
 import { ApiError } from '../../kube/client.js';
 import type { ClusterCall } from '../../server/feature.js';
 import { MAX_PAUSE_MS, OUTAGE_MS, REFRESH_MS, VERDICT_MS } from '../model/durations.js';
@@ -9,7 +10,9 @@ export class Outages {
   private readonly failing = new Map<string, { failedMs: number; triedAt: number }>();
 
   /** Gives the verdict, or undefined to put the eviction off. Throws, and so fails open, if waiting would not help. */
-  async guard<T>(pod: string, verdict: Promise<T>, { now, log }: ClusterCall): Promise<T | undefined> {
+  async guard<T extends { denial?: Denial }>(pod: string, verdict: Promise<T>, { now, log }: ClusterCall) {
+    // A refusal counts even if it is late: the drainer was told the same, and the hold has its own deadline.
+    verdict.then(({ denial }) => denial && this.failing.delete(pod)).catch(() => {});
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_resolve, reject) => {
       timer = setTimeout(() => reject(new Error(`no verdict in ${VERDICT_MS} ms`)), VERDICT_MS);

@@ -143,7 +143,12 @@ function withSlowCalls(options, isSlow) {
     slowness.emit('end');
     await sleep(10);
   }
-  return { world, review, recover };
+  /** The verdict comes, but only after the answer. */
+  async function reviewLate() {
+    state.isSlow = true;
+    return review().finally(recover);
+  }
+  return { world, review, recover, reviewLate };
 }
 
 t.test('while the API server does not answer, any eviction is put off, for a minute at most', async (t) => {
@@ -157,6 +162,17 @@ t.test('while the API server does not answer, any eviction is put off, for a min
     t.same(answers, [429, 429, 429, 429, 429, 'failed open']);
     await recover();
   }
+});
+
+t.test('if every verdict is late, a hold lasts until its deadline, and a minute more at most', async (t) => {
+  async function secondsHeld(options) {
+    const { world, reviewLate } = withSlowCalls(options, () => true);
+    let seconds = 0;
+    for (; seconds < 600 && (await reviewLate()) === 429; seconds += 10) world.now += 10_000;
+    return seconds;
+  }
+  t.equal(await secondsHeld({ ...floor(1), scaler: { maxHoldSeconds: 120 } }), 180);
+  t.equal(await secondsHeld({ ...floor(1), on: times(2) }), 60, 'an eviction that leaves enough pods');
 });
 
 t.test(
