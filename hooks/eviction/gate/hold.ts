@@ -45,7 +45,7 @@ export const clockFrom = (start: number, { maxHoldSeconds }: Pick<Options, 'maxH
   deadline: timestamp(start + maxHoldSeconds * 1000),
 });
 
-const admit = (record: Attempt, now: number): Attempt => ({
+export const admit = (record: Attempt, now: number): Attempt => ({
   ...record,
   evictionTime: timestamp(now),
   admittedTime: record.admittedTime ?? timestamp(now),

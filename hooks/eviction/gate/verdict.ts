@@ -21,7 +21,7 @@ import { recordOf } from '../model/records.js';
 import { evictionOf, targetOf, troubleOf, waitingSince } from '../model/spec.js';
 import { startDurationMs } from '../model/startup.js';
 import { hasExtraPods, summaryOf, type Wait, waitOf } from '../model/wait.js';
-import { advance, carryOver, refuse, type State } from './hold.js';
+import { admit, advance, carryOver, refuse, type State } from './hold.js';
 import { denialOf } from './words.js';
 
 export interface Asked extends Located {
@@ -68,9 +68,12 @@ export async function judge(scaler: Scaler, asked: Asked, context: Context): Pro
     requestedBy: requestedBy?.slice(0, 253),
   };
   const outcome = { before, record: refuse(record), options, workload };
+  // A pod that is not Ready is never held. It may turn Ready before it has gone, and a floor must not count on it then.
+  const unready = floored && !isClosed ? { ...outcome, record: admit(record, now) } : outcome;
 
-  // The API server has its own rules for these.
-  if (!isReady(pod) || budgets.length > 1) return outcome;
+  // The API server has its own rule for this.
+  if (budgets.length > 1) return outcome;
+  if (!isReady(pod)) return unready;
   if (budget && isClosed) {
     const isOurs =
       !options.observeOnly && troubleOf(scaler.status)?.reason !== 'ObserveOnly' && !mustStayClosed(scaler, budget);
@@ -82,7 +85,7 @@ export async function judge(scaler: Scaler, asked: Asked, context: Context): Pro
     floored || hasExtraPods(scaler, now) ? await observeLive(scaler, asked, outcome, context) : undefined;
   const live =
     observed && [...observed.pods, ...observed.standIns].find((one) => one.metadata.uid === pod.metadata.uid);
-  if (observed && !(live && isReady(live))) return outcome;
+  if (observed && !(live && isReady(live))) return unready;
   const isGuarded = (goal: Goal) => goal.selects(pod) && (!goal.budget || hasExtraPods(scaler, now));
   const wait = live && waitOf(observed, goalsOf(observed).filter(isGuarded), live);
   const node = wait && record.node ? await shared.get<Node>(reader.kube, { ...NODES, name: record.node }) : undefined;

@@ -188,6 +188,16 @@ t.test(
   },
 );
 
+t.test('a pod that turns Ready between its admission and its deletion does not count for a sibling', async (t) => {
+  const { world, review, recover } = withSlowCalls({ ...floor(1), on: times(2) }, () => false);
+  const [first, second] = world.pods();
+  world.kubernetes.setReady(first, false);
+  t.equal(await review(first), 'allowed');
+  world.kubernetes.setReady(first, true);
+  t.equal(await review(second), 429);
+  await recover();
+});
+
 t.test('a stand-in that never got Ready does not push out the replacement', async (t) => {
   const world = worldWith({ ...floor(1), scaler: { maxHoldSeconds: 40 } });
   await world.evict();
