@@ -1,6 +1,6 @@
 // Watches the soak's workloads, and says which dips count.
 import { BASELINE, RAISED_TO } from '../../hooks/eviction/inspect.js';
-import { isLive, isReady } from '../../hooks/kube/pods.js';
+import { controllerOf, isLive, isReady } from '../../hooks/kube/pods.js';
 import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/cluster.js';
 import { isStandIn } from '../support/objects.js';
@@ -9,10 +9,13 @@ import { promised, readyCount } from './fleet.js';
 /** A dip is blamed on an eviction of its workload only if it comes this soon after the answer. */
 const SAME_MOMENT_MS = 3000;
 
+/** An adopted pod is one of the workload's replicas, though it keeps our label for a moment. */
+const isExtra = (pod) => isStandIn(pod) && controllerOf(pod)?.kind !== 'ReplicaSet';
+
 function stateOf(pod) {
   if (!pod || !isLive(pod)) return 'gone';
   const state = `${isReady(pod) ? 'Ready' : 'not Ready'} on ${pod.spec.nodeName ?? 'no node'}`;
-  return isStandIn(pod) ? `a stand-in, ${state}` : state;
+  return isStandIn(pod) ? `${isExtra(pod) ? 'a' : 'an adopted'} stand-in, ${state}` : state;
 }
 
 /** Notes each fall below a budget or a floor, and each pod past the cap. Resolves once every workload is whole. */
@@ -28,7 +31,7 @@ export async function judge(cluster, fleet, history, log) {
     if (stateOf(current) === stateOf(previous) && current?.metadata.uid === previous?.metadata.uid) return;
     const { uid, name, labels } = (current ?? previous).metadata;
     const workload = byName.get(labels.app);
-    const standIns = () => [...workload.pods.values()].filter(isStandIn).length;
+    const standIns = () => [...workload.pods.values()].filter(isExtra).length;
     const before = { ready: readyCount(workload), standIns: standIns() };
     if (previous) workload.pods.delete(previous.metadata.uid);
     if (current && isLive(current)) workload.pods.set(uid, current);
