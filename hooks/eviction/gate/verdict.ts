@@ -20,7 +20,7 @@ import { type Options, optionsOf } from '../model/options.js';
 import { recordOf } from '../model/records.js';
 import { evictionOf, targetOf, troubleOf, waitingSince } from '../model/spec.js';
 import { startDurationMs } from '../model/startup.js';
-import { hasExtraPods, summaryOf, type Wait, waitOf } from '../model/wait.js';
+import { mayCountExtraPods, summaryOf, type Wait, waitOf } from '../model/wait.js';
 import { admit, advance, carryOver, refuse, type State } from './hold.js';
 import { denialOf } from './words.js';
 
@@ -81,12 +81,12 @@ export async function judge(scaler: Scaler, asked: Asked, context: Context): Pro
   }
 
   // With no floor and no extra pod in play, the budget alone judges.
-  const observed =
-    floored || hasExtraPods(scaler, now) ? await observeLive(scaler, asked, outcome, context) : undefined;
+  const isBudgetGuarded = mayCountExtraPods(scaler, now);
+  const observed = floored || isBudgetGuarded ? await observeLive(scaler, asked, outcome, context) : undefined;
   const live =
     observed && [...observed.pods, ...observed.standIns].find((one) => one.metadata.uid === pod.metadata.uid);
   if (observed && !(live && isReady(live))) return unready;
-  const isGuarded = (goal: Goal) => goal.selects(pod) && (!goal.budget || hasExtraPods(scaler, now));
+  const isGuarded = (goal: Goal) => goal.selects(pod) && (!goal.budget || isBudgetGuarded);
   const wait = live && waitOf(observed, goalsOf(observed).filter(isGuarded), live);
   const node = wait && record.node ? await shared.get<Node>(reader.kube, { ...NODES, name: record.node }) : undefined;
 

@@ -29,7 +29,7 @@ export const REACTION_MS = seconds(3);
 export const WRITE_MS = seconds(10);
 /** In a large drain, a budget's status and Metacontroller's cache of it can both be this far behind the pods. */
 export const BUDGET_LAG_MS = seconds(15);
-/** A budget that refuses to let a needless stand-in go for this long is broken. */
+/** A budget is broken if for this long it keeps a needless stand-in, or goes on counting an extra pod that has gone. */
 export const BUDGET_PATIENCE_MS = seconds(60);
 /** Two healthy pods of one workload differ by about this much in the time that they take to start. */
 export const START_SLACK_MS = seconds(5);

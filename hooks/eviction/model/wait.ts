@@ -13,7 +13,7 @@ import {
 import { instantOf, timestamp } from '../../kube/time.js';
 import { replicasOf } from './baseline.js';
 import { countAfterEviction } from './count.js';
-import { REACTION_MS } from './durations.js';
+import { BUDGET_PATIENCE_MS, REACTION_MS } from './durations.js';
 import type { Goal } from './goals.js';
 import type { Observed } from './observe.js';
 import { replicaSetOf, workloadOf } from './owners.js';
@@ -51,9 +51,12 @@ export interface Awaited {
 /** With one of these in the status, no extra pod will come, and only the sync hook can know that. */
 const NO_EXTRA_POD = ['EmptyTarget', 'InvalidTarget', 'MissingTarget', 'ReplicasReset', 'TemplateTooLarge'];
 
-/** Pods of ours may be all that keeps a budget open, and they may be unavailable yet, or on their way out. */
-export const hasExtraPods = (scaler: Scaler, now: number) =>
-  !!(scaler.status?.standIns?.length ?? runningSurge(scaler.status) ?? removalOf(scaler, now));
+/** Pods of ours may be all that keeps a budget open. They may be unavailable yet, on their way out, or gone already. */
+export function mayCountExtraPods(scaler: Scaler, now: number): boolean {
+  const { standIns = [], recentSurges = [] } = scaler.status ?? {};
+  const isRecent = recentSurges.some(({ endTime }) => !endTime || now < instantOf(endTime) + BUDGET_PATIENCE_MS);
+  return isRecent || standIns.length > 0 || !!removalOf(scaler, now);
+}
 
 /** Undefined if each of `goals` keeps enough pods without `evicted`. */
 export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | undefined {

@@ -308,6 +308,22 @@ t.test('an admission is not pruned while it counts, however short the cooldown',
   t.same(Object.keys(service.records()), ['uid-p0', 'uid-admitted']);
 });
 
+t.test(
+  "for a minute after a surge, a budget's status is not trusted, since it may count a pod that has gone",
+  async (t) => {
+    async function isAllowed(secondsSinceEnd, pods) {
+      const surge = { mode: 'StandIn', extraPods: 1, startTime: ago(100), endTime: ago(secondsSinceEnd) };
+      const stored = scaler({}, {}, { recentSurges: [surge] });
+      const stale = budget({ minAvailable: 1 }, { disruptionsAllowed: 1 });
+      const workload = [deployment({ replicas: pods.length }), replicaSet(pods.length)];
+      return (await liveService([...pods, stale, stored, ...workload]).evict()).allowed;
+    }
+    t.equal(await isAllowed(59, [pod('p0')]), false);
+    t.equal(await isAllowed(59, [pod('p0'), pod('p1')]), true, 'unless the live pods bear it out');
+    t.equal(await isAllowed(60, [pod('p0')]), true);
+  },
+);
+
 t.test('a scaler that is being deleted refuses nothing', async (t) => {
   const service = setUp({ stored: { ...scaler(), metadata: { ...scaler().metadata, deletionTimestamp: ago(0) } } });
   t.same([(await service.evict()).allowed, service.writes()], [true, []]);
