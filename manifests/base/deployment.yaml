@@ -66,7 +66,7 @@ spec:
             timeoutSeconds: 5
           # From the figures in docs/performance.md. The limit leaves room for a sync request of 5,000 pods.
           resources:
-            requests: { cpu: 100m, memory: 160Mi }
+            requests: { cpu: 100m, memory: 224Mi }
             limits: { memory: 768Mi }
           securityContext:
             allowPrivilegeEscalation: false
