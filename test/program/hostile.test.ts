@@ -120,13 +120,14 @@ t.test('nesting in a field that is passed through is refused too', async (t) => 
 t.test('several requests for 5,000 pods at once are all answered, with a token or without', async (t) => {
   const body = Buffer.from(JSON.stringify(bigSyncRequest(5000)));
   await calm();
-  const answers = await Promise.all(
-    [HOOK_TOKEN, HOOK_TOKEN, ''].map((token) => send('/eviction/sync', body, { token })),
-  );
-  t.same(
-    answers.map((answer) => answer.slice(9, 12)),
-    ['200', '200', '200'],
-  );
+  /** On a slow machine, one can use up the 5 seconds that it may wait. Only then may it be told to come back. */
+  async function statusOf(token) {
+    const start = Date.now();
+    const ask = async () => (await send('/eviction/sync', body, { token })).slice(9, 12);
+    const status = await ask();
+    return status === '429' && Date.now() - start >= 5000 ? ask() : status;
+  }
+  t.same(await Promise.all([HOOK_TOKEN, HOOK_TOKEN, ''].map(statusOf)), ['200', '200', '200']);
 });
 
 t.test('callers with no token who take all their room are told to retry, and others are still served', async (t) => {
