@@ -1,7 +1,7 @@
 // A cordon does not always lead to a drain. So a surge ahead of the eviction must cost nobody else anything.
 import type { Meta, Pod } from '../../../schemas/kubernetes.js';
 import { controllerOf, createdAt, isUnschedulable } from '../../kube/pods.js';
-import { SURGE_AHEAD } from '../model/marks.js';
+import { SURGE_AHEAD, YIELDED } from '../model/marks.js';
 import { workloadOf } from '../model/owners.js';
 
 export interface PriorityClass {
@@ -16,11 +16,15 @@ export function mayPreempt({ spec }: Pod, classes: PriorityClass[]): boolean {
   return spec?.preemptionPolicy !== 'Never' && (spec?.priority ?? 0) > lowest;
 }
 
-/** How many pods the other draining nodes ask for. */
-export const askedByOthers = (name: string, nodes: { metadata: Meta }[]) =>
+/**
+ * How many pods the other draining nodes ask for. One that has given its room up must still count, or the rest of its pool
+ * would take that room. Its label has no number, so it counts for as many pods as this node.
+ */
+export const askedByOthers = (name: string, own: number, nodes: { metadata: Meta }[]) =>
   nodes
     .filter(({ metadata }) => metadata.name !== name)
-    .reduce((sum, { metadata }) => sum + (Number(metadata.labels?.[SURGE_AHEAD]) || 0), 0);
+    .map(({ metadata }) => metadata.labels?.[SURGE_AHEAD])
+    .reduce((sum, count) => sum + (count === YIELDED ? own : Number(count) || 0), 0);
 
 /** One node may always surge ahead. Many at once are a pool upgrade, which drains only a few at a time, so then none does. */
 export const isWithinLimit = (own: number, others: number, limit: number) =>

@@ -99,7 +99,8 @@ async function judgeRoom({ node, since, limits, shared, call: { kube } }: Drain,
     shared.list<Pod>(kube, PODS, { fieldSelector: 'spec.nodeName=' }),
   ]);
   const isYielding = isRoomNeeded(pods, unscheduled, since);
-  const isAllowed = isWithinLimit(pods.length, askedByOthers(node.metadata.name, nodes), limits.maxSurgeAheadPods);
+  const others = askedByOthers(node.metadata.name, pods.length, nodes);
+  const isAllowed = isWithinLimit(pods.length, others, limits.maxSurgeAheadPods);
   return { isSurging: isAllowed && !isYielding, isYielding };
 }
 

@@ -34,6 +34,19 @@ t.test('a cordon of a whole pool does not slow the first drains down', async (t)
   t.same(await upgrade(), await upgrade(noCordonSurge));
 });
 
+t.test('a whole pool is left with no stand-in, also if its first nodes gave their room up', async (t) => {
+  const old = range(6).map((index) => `old-${index}`);
+  for (const first of [2, 3, 4, 5]) {
+    const world = new World({ nodes: { ...Object.fromEntries(old.map((name) => [name, 4])), spare: 4 } });
+    for (const index of range(24)) world.addWorkload(`app-${index}`, { on: [old[index % 6]], ...closed });
+    world.cordon(...old.slice(0, first));
+    await world.wait(10);
+    world.cordon(...old.slice(first));
+    await world.wait(30);
+    t.equal(world.api.list('Pod').length, 24, `${first} nodes first`);
+  }
+});
+
 t.test('one cordoned node surges whatever the limit, and several only within it', async (t) => {
   async function ahead(limit, ...nodes) {
     const world = new World({ nodes: { a: 9, b: 9, spare: 9 }, env: { MAX_SURGE_AHEAD_PODS: limit } });
