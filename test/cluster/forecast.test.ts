@@ -3,6 +3,7 @@ import t from 'tap';
 import { predictDrain } from '../../hooks/cli/check.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { startCluster } from '../rig/cluster.js';
+import { recordHistory } from '../support/history.js';
 import { buildPool, randomPool } from '../support/random-pools.js';
 
 const POOLS = 20;
@@ -16,6 +17,7 @@ const pods = await cluster.watch(PODS, (pod, before) => listeners.get((pod ?? be
 const plans = Array.from({ length: POOLS }, (_, index) => randomPool(Number(process.env.SEED ?? 0) + index));
 const pools = await Promise.all(plans.map((plan) => buildPool(cluster, pods, plan)));
 const forecasts = await Promise.all(pools.map(({ question }) => predictDrain(cluster.kube, undefined, question)));
+const historyOf = await recordHistory(cluster);
 
 const results = await Promise.all(
   pools.map(async (pool, index) => {
@@ -32,7 +34,8 @@ const results = await Promise.all(
 t.test('no workload has fewer Ready pods than was forecast, and no drain is blocked unannounced', async (t) => {
   for (const { plan, verdicts, hasFinished, estimate } of results) {
     const worse = verdicts.filter(({ seen, leastReady }) => seen < leastReady);
-    t.same([worse, hasFinished || estimate === undefined], [[], true], plan.namespace, { plan });
+    const details = { plan, history: historyOf(plan.namespace) };
+    t.same([worse, hasFinished || estimate === undefined], [[], true], plan.namespace, details);
   }
 });
 
