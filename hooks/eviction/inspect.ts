@@ -17,6 +17,7 @@ export { readWorkload } from './live/workload.js';
 export { caresAboutAutoscalers, type Hpa } from './model/records.js';
 export { desiredHealthy, share } from './model/budget.js';
 export { customize } from './model/customize.js';
+export { START_SLACK_MS } from './model/durations.js';
 export { ENABLE, HOLD } from './model/marks.js';
 export { isDraining } from './model/nodes.js';
 export { ANNOTATIONS, type Defaults, type Options, optionsOf } from './model/options.js';

@@ -83,6 +83,8 @@ export async function buildPool(cluster, pods, { namespace, nodes, spares, spare
   for (const { name, shape, replicas, cpu, floor, placement, budget } of workloads) {
     const pod = {
       nodeSelector: { pool: namespace },
+      // They stop at once. With the default, the forecast would allow for more, and promise less.
+      terminationGracePeriodSeconds: 2,
       containers: [{ name: 'app', image: 'app:1', resources: { requests: { cpu: `${cpu}` } } }],
       ...{ apart: objects.apart(name), spread: spread(name) }[placement],
     };

@@ -195,7 +195,51 @@ t.test('a full quota is named, and takes a single pod down but lets two go in tu
   });
   t.match(await web([nodes, app('web', ['a']), app('db', ['a']), quota({ pods: '3' }, { pods: '2' })]), {
     outcome: 'down',
-    message: 'extra pods of all its workloads',
+    message: 'its new pods beside those of Deployment/db',
+  });
+});
+
+t.test("a neighbour's replacement counts against a quota if it can do so for as long as a hold lasts", async (t) => {
+  const beside = (neighbour, spare, own = app('web', ['a'])) => {
+    const used = [own, neighbour].flat().filter(({ kind }) => kind === 'Pod').length;
+    return web([node('a'), node('b'), own, neighbour, quota({ pods: `${used + spare}` }, { pods: `${used}` })]);
+  };
+  const stopping = (seconds, more) =>
+    app('db', ['a'], { floor: null, spec: { terminationGracePeriodSeconds: seconds }, ...more });
+  const down = { outcome: 'down', reason: 'QuotaExceeded', message: /beside those of \w+\/db/ };
+  t.match(await beside(stopping(30), 1), { message: 'StandIn +1' });
+  t.match(await beside(stopping(290), 1), down, 'the old pod counts while it stops');
+  t.match(await beside(stopping(290, { broken: 1 }), 1), down, 'even if it is not Ready');
+  t.match(await beside(stopping(290), 2), { message: 'StandIn +1' });
+
+  const members = app('db', ['a', 'b'], { ...STATEFUL, floor: null });
+  t.match(await beside(members, 1), down, 'a create that a StatefulSet repeats counts too');
+  t.match(await beside(members, 1, app('web', ['b', 'a'], { broken: 1 })), down);
+  t.match(await beside(members, 2), { message: 'StandIn +1' });
+  t.match(await beside(app('db', ['b'], STATEFUL), 1), { message: 'StandIn +1' }, 'a pod that stays takes nothing');
+  const patient = app('web', ['a'], { annotations: { 'understudy.internal/max-hold-seconds': '400' } });
+  t.match(await beside(members, 1, patient), { message: 'StandIn +1' }, 'this hold outlasts the recount');
+
+  const pair = app('web', ['a', 'a']);
+  t.match(await beside(members, 1, pair), { message: 'In turn' });
+  t.match(await beside(members, 0, pair), down, 'it can take what an evicted pod gives back');
+  t.match(await beside(app('db', ['a']), 0, pair), down, 'and so can a stand-in');
+  t.match(await beside(app('db', ['a'], { start: 400 }), 1), down, 'even one that starts too slowly');
+});
+
+t.test('the stand-ins of a pool share a quota from the cordon on', async (t) => {
+  const objects = [old('a'), old('b'), node('c'), app('web', ['a']), app('db', ['b'])];
+  t.match(await web([...objects, quota({ pods: '3' }, { pods: '2' })], POOL), { outcome: 'down' });
+  t.match(await web([...objects, quota({ pods: '4' }, { pods: '2' })], POOL), { outcome: 'protected' });
+});
+
+t.test('a budget waits for its turn at a quota, and is blocked only by a full one', async (t) => {
+  const guarded = (name) => [...app(name, ['a'], { floor: null }), pdb(name, 1, 1)];
+  const objects = [node('a'), node('b'), guarded('web'), guarded('db')];
+  t.match(await web([...objects, quota({ pods: '3' }, { pods: '2' })]), { outcome: 'protected' });
+  t.match(await web([...objects, quota({ pods: '2' }, { pods: '2' })]), {
+    outcome: 'blocked',
+    reason: 'QuotaExceeded',
   });
 });
 
@@ -288,6 +332,7 @@ t.test('a hold that someone has ended on the node, or capped below a start, prot
 t.test('a pod that starts more slowly than the limit is not protected', async (t) => {
   const slow = (options) => web([node('a'), node('b'), app('web', ['a'], { start: 200, ...options })]);
   t.match(await slow(), { outcome: 'protected', waitSeconds: 200 });
+  t.match(await slow({ minReadySeconds: 98 }), { outcome: 'down' }, 'two seconds to spare are too few');
   t.match(await slow({ minReadySeconds: 120 }), { outcome: 'down', reason: 'SlowStart', message: 'took 5m20s' });
 });
 

@@ -1,6 +1,7 @@
 // What the parts of the forecast have in common.
 import type { Pod } from '../../../schemas/kubernetes.js';
-import { isDrained } from '../../kube/pods.js';
+import { START_SLACK_MS } from '../../eviction/inspect.js';
+import { isDrained, isReady } from '../../kube/pods.js';
 
 export interface Cause {
   reason?: string;
@@ -56,3 +57,13 @@ export const nodeNameOf = (pod: Pod) => pod.spec?.nodeName ?? '';
 /** The pods that a drain of these nodes evicts. */
 export const podsOn = (nodes: string[], pods: Pod[]) =>
   pods.filter((pod) => isDrained(pod) && nodes.includes(nodeNameOf(pod)));
+
+/** How many of a workload's Ready pods a drain of these nodes evicts. */
+export const leaving = ({ pods }: Subject, nodes: string[]) => podsOn(nodes, pods).filter(isReady).length;
+
+/** The nodes that are cordoned together. A pool that nothing replaces is cordoned at once. */
+export const cordonsOf = ({ batches, replace }: Drain) => (replace === 'never' ? [batches.flat()] : batches);
+
+/** Whether a hold would expire before a new pod is available, if that pod is created `lateSeconds` late. */
+export const missesLimit = ({ startSeconds = 0, hold }: Subject, lateSeconds = 0) =>
+  !!hold && lateSeconds + startSeconds + START_SLACK_MS / 1000 > hold.limitSeconds;

@@ -6,6 +6,7 @@ import type { BudgetVerdict } from './budgets.js';
 import { type Drain, nodeNameOf, podsOn, type Subject } from './drain.js';
 import { groupBy } from './group-by.js';
 import { type Exposure, type Outcome, outcomeOf } from './outcome.js';
+import { rivalryIn } from './rivals.js';
 import { type Capacity, shortagesIn } from './shortages.js';
 import { timeline } from './timeline.js';
 
@@ -51,9 +52,14 @@ export function forecast(drain: Drain, facts: Facts): Forecast {
   // First with ample room, to learn which extra pods would be asked for.
   const exposures = new Map(subjects.map((subject) => [subject, exposureOf(subject, nodes, guardsOf(subject))]));
   const wanted = new Map([...exposures].map(([subject, one]) => [subject, outcomeOf(subject, one).extraPods]));
-  const shortages = shortagesIn(drain, wanted, facts);
+  const shortages = shortagesIn(drain, subjects, facts);
+  const rivalry = rivalryIn(drain, wanted, facts.quotas);
+  function shortageOf(subject: Subject) {
+    const [lasting, passing] = [shortages.get(subject), rivalry.get(subject)];
+    return lasting && lasting.homeless >= (passing?.homeless ?? 0) ? lasting : passing;
+  }
   const outcomes = new Map(
-    [...exposures].map(([subject, one]) => [subject, outcomeOf(subject, { ...one, shortage: shortages.get(subject) })]),
+    [...exposures].map(([subject, one]) => [subject, outcomeOf(subject, { ...one, shortage: shortageOf(subject) })]),
   );
 
   const pairs = subjects.flatMap((subject) => guardsOf(subject).map((guard) => ({ guard, subject })));

@@ -4,7 +4,7 @@ import type { Pod } from '../../../schemas/kubernetes.js';
 import { HOLD } from '../../eviction/inspect.js';
 import { isReady } from '../../kube/pods.js';
 import { duration } from '../terminal.js';
-import type { Cause, Hold, Subject } from './drain.js';
+import { type Cause, type Hold, missesLimit, type Subject } from './drain.js';
 import type { Shortage } from './room/room.js';
 
 /** From best to worst. */
@@ -72,7 +72,7 @@ function holdOut(subject: Subject, hold: Hold, { leaving, shortage }: Exposure):
 
   const freed = leaving.find((pod) => released.includes(pod));
   if (freed) return { kept: 0, extraPods: 0, why: releaseOf(freed) };
-  if (startSeconds >= limitSeconds) return expiry(0, slowStart(startSeconds));
+  if (missesLimit(subject)) return expiry(0, slowStart(startSeconds));
   if (cap > 0 && !shortage)
     return { kept: ready, extraPods: Math.min(cap, Math.min(floor, ready) - (ready - leaving.length)) };
 
@@ -106,7 +106,7 @@ const releaseOf = ({ metadata }: Pod) => ({
 
 const slowStart = (seconds: number) => ({
   reason: 'SlowStart',
-  message: `Its pods took ${duration(seconds)} to become available. Raise its maxHoldSeconds above that.`,
+  message: `Its pods took ${duration(seconds)} to become available. Raise its maxHoldSeconds well above that.`,
 });
 
 function notReady({ pods, replicas, why }: Subject): Cause | undefined {

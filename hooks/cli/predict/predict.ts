@@ -28,6 +28,7 @@ const NOT_CONSIDERED = [
   'devices and limits on attached volumes',
   'admission policies',
   'new pods that fail to start',
+  'replacements that wait for an old pod to stop',
 ];
 
 export interface Question {

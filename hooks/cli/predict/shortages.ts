@@ -1,8 +1,6 @@
-// Which workloads lack room or quota in one drain.
+// Which workloads lack room or quota in one drain, for as long as nothing else changes.
 import type { Quota } from '../../../schemas/limits.js';
-import { isReady } from '../../kube/pods.js';
-import { type Drain, podsOn, type Subject } from './drain.js';
-import { groupBy } from './group-by.js';
+import { cordonsOf, type Drain, leaving, type Subject } from './drain.js';
 import type { Exposure } from './outcome.js';
 import { quotaShortage } from './room/quota.js';
 import type { Shortages } from './room/room.js';
@@ -15,10 +13,8 @@ export interface Capacity {
 
 type Found = NonNullable<Exposure['shortage']>;
 
-/** `extraPods` has each workload of the drain, and how many extra pods it would run at a time. */
-export function shortagesIn({ batches, replace }: Drain, extraPods: Map<Subject, number>, { room, quotas }: Capacity) {
-  const subjects = [...extraPods.keys()];
-  const leaving = ({ pods }: Subject, nodes: string[]) => podsOn(nodes, pods).filter(isReady).length;
+export function shortagesIn(drain: Drain, subjects: Subject[], { room, quotas }: Capacity) {
+  const { batches, replace } = drain;
   const worst = new Map<Subject, Found>();
   function add(subject: Subject, found: Found) {
     const before = worst.get(subject);
@@ -30,7 +26,7 @@ export function shortagesIn({ batches, replace }: Drain, extraPods: Map<Subject,
   }
 
   // Each batch is tried as if it came first, since the order of the nodes is not known.
-  for (const nodes of replace === 'never' ? [batches.flat()] : batches) {
+  for (const nodes of cordonsOf(drain)) {
     const shortages = room?.(nodes);
     for (const subject of subjects) {
       const shortage = shortages?.get(subject.key);
@@ -38,21 +34,10 @@ export function shortagesIn({ batches, replace }: Drain, extraPods: Map<Subject,
     }
   }
 
-  for (const [namespace, neighbours] of groupBy(subjects, (subject) => subject.namespace)) {
-    for (const nodes of quotas.has(namespace) ? batches : []) {
-      const demands = neighbours
-        .filter((subject) => leaving(subject, nodes) > 0)
-        .map((subject) => ({
-          subject,
-          pod: subject.pods[0],
-          count: Math.min(extraPods.get(subject) ?? 0, leaving(subject, nodes)),
-        }));
-      for (const demand of demands) {
-        const among = leaving(demand.subject, batches.flat());
-        const shortage = quotaShortage(quotas.get(namespace) ?? [], demand, demands, among);
-        if (shortage) add(demand.subject, { ...shortage, among });
-      }
-    }
+  for (const subject of subjects) {
+    const among = leaving(subject, batches.flat());
+    const shortage = among > 0 && quotaShortage(quotas.get(subject.namespace) ?? [], subject.pods[0], among);
+    if (shortage) add(subject, { ...shortage, among });
   }
   return worst;
 }

@@ -1,4 +1,4 @@
-// The fields that the scheduler reads, beyond those that the hooks read.
+// The fields that the forecast reads, beyond those that the hooks read.
 import type { KubeObject, LabelSelector, Node, Pod, PodSpec, Quantities } from '../../../../schemas/kubernetes.js';
 
 export interface NodeRequirement {
@@ -38,6 +38,7 @@ interface Constraints {
     podAntiAffinity?: Required<PodTerm[]>;
   };
   topologySpreadConstraints?: Spread[];
+  terminationGracePeriodSeconds?: number;
   containers?: { ports?: { hostPort?: number; protocol?: string }[] }[];
 }
 
