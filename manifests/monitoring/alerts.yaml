@@ -38,6 +38,18 @@ groups:
           summary: Evictions of {{ $labels.workload }} in {{ $labels.namespace }} have been refused for about 30 minutes.
           description: See what they wait for with `understudy status -n {{ $labels.namespace }}`.
 
+      # For a budget that no EvictionAutoScaler serves. Only the API server learns what a budget says.
+      - alert: UnderstudyEvictionsRefused
+        expr: |
+          sum(increase(apiserver_request_total{subresource="eviction",dry_run="",code="429"}[5m])) > 0
+            unless sum(increase(apiserver_request_total{subresource="eviction",dry_run="",code="201"}[5m])) > 0
+            unless max(max_over_time(understudy_blocked_pods[5m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Every eviction in the cluster has been refused for about 30 minutes.
+          description: See which budget blocks the drain with `understudy status`.
+
       - alert: UnderstudySurgeStuck
         expr: sum by (mode) (increase(understudy_stuck_surge_syncs_total[5m])) > 0
         for: 5m

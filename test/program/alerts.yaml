@@ -87,9 +87,25 @@ tests:
         }
       - { series: 'understudy_blocked_pods{namespace="shop",workload="StatefulSet/db",pod="b"}', values: *pausing }
       - { series: 'understudy_blocked_pods{namespace="shop",workload="Deployment/web",pod="a"}', values: 1x10 stale }
+      - { series: &refused 'apiserver_request_total{subresource="eviction",code="429"}', values: 0+12x50 }
     promql_expr_test:
       - { expr: *firing, eval_time: 29m, exp_samples: [] }
       - { expr: *firing, eval_time: 31m, exp_samples: [{ labels: '{alertname="UnderstudyDrainBlocked"}', value: 1 }] }
+  - name: a budget that no scaler serves raises an alert once the drain has stood still for long
+    interval: 1m
+    input_series:
+      - { series: *refused, values: 0+12x100 }
+      - { series: 'apiserver_request_total{subresource="eviction",code="201"}', values: 0+1x40 40x44 41x15 }
+      - { series: 'apiserver_request_total{subresource="eviction",code="201",dry_run="All"}', values: 0+1x100 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 40m, exp_samples: [] }
+      - { expr: *firing, eval_time: 70m, exp_samples: [] }
+      - {
+          expr: *firing,
+          eval_time: 80m,
+          exp_samples: [{ labels: '{alertname="UnderstudyEvictionsRefused"}', value: 1 }],
+        }
+      - { expr: *firing, eval_time: 88m, exp_samples: [] }
   - name: each optional feature raises its alert
     interval: 1m
     input_series:
