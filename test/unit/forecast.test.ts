@@ -193,38 +193,50 @@ t.test('a full quota is named, and takes a single pod down but lets two go in tu
   t.match(await web([nodes, pair, quota({ pods: '0' }, { pods: '0' }, { scopes: ['BestEffort'] })]), {
     message: 'StandIn +1',
   });
-  t.match(await web([nodes, app('web', ['a']), app('db', ['a']), quota({ pods: '3' }, { pods: '2' })]), {
-    outcome: 'down',
-    message: 'its new pods beside those of Deployment/db',
-  });
+});
+
+/** The verdict on `own`, under a quota with so many pods to spare. */
+function beside(neighbours, spare, own = app('web', ['a'])) {
+  const objects = [own, neighbours].flat(2);
+  const used = objects.filter(({ kind }) => kind === 'Pod').length;
+  return web([node('a'), node('b'), objects, quota({ pods: `${used + spare}` }, { pods: `${used}` })]);
+}
+const OUTDONE = { outcome: 'down', reason: 'QuotaExceeded', message: /beside those of \w+\/db/ };
+
+t.test("a neighbour's stand-in counts against a quota unless it has moved well before a hold expires", async (t) => {
+  const db = (options, name = 'db') => app(name, ['a'], options);
+  t.match(await beside(db({ start: 60 }), 1), { message: 'StandIn +1' });
+  t.match(await beside(db({ start: 200 }), 1), OUTDONE);
+  t.match(await beside(db({ start: 200 }), 2), { message: 'StandIn +1' });
+  const three = ['db', 'db2', 'db3'].map((name) => db({ start: 60 }, name));
+  t.match(await beside(three, 1), OUTDONE, 'they may all be served first');
+  t.match(await beside(db({ start: 400 }), 1), OUTDONE, 'one that starts too slowly to help counts too');
+  t.match(await beside(db({ spec: { nodeSelector: { gpu: 'yes' } } }), 1), OUTDONE, 'and one with no room');
+
+  const pair = app('web', ['a', 'a']);
+  t.match(await beside(db({ start: 60 }), 0, pair), { message: 'In turn' });
+  t.match(await beside(db({ start: 200 }), 0, pair), OUTDONE, 'it can take what an evicted pod gives back');
 });
 
 t.test("a neighbour's replacement counts against a quota if it can do so for as long as a hold lasts", async (t) => {
-  const beside = (neighbour, spare, own = app('web', ['a'])) => {
-    const used = [own, neighbour].flat().filter(({ kind }) => kind === 'Pod').length;
-    return web([node('a'), node('b'), own, neighbour, quota({ pods: `${used + spare}` }, { pods: `${used}` })]);
-  };
   const stopping = (seconds, more) =>
     app('db', ['a'], { floor: null, spec: { terminationGracePeriodSeconds: seconds }, ...more });
-  const down = { outcome: 'down', reason: 'QuotaExceeded', message: /beside those of \w+\/db/ };
   t.match(await beside(stopping(30), 1), { message: 'StandIn +1' });
-  t.match(await beside(stopping(290), 1), down, 'the old pod counts while it stops');
-  t.match(await beside(stopping(290, { broken: 1 }), 1), down, 'even if it is not Ready');
+  t.match(await beside(stopping(290), 1), OUTDONE, 'the old pod counts while it stops');
+  t.match(await beside(stopping(290, { broken: 1 }), 1), OUTDONE, 'even if it is not Ready');
   t.match(await beside(stopping(290), 2), { message: 'StandIn +1' });
 
   const members = app('db', ['a', 'b'], { ...STATEFUL, floor: null });
-  t.match(await beside(members, 1), down, 'a create that a StatefulSet repeats counts too');
-  t.match(await beside(members, 1, app('web', ['b', 'a'], { broken: 1 })), down);
+  t.match(await beside(members, 1), OUTDONE, 'a create that a StatefulSet repeats counts too');
+  t.match(await beside(members, 1, app('web', ['b', 'a'], { broken: 1 })), OUTDONE);
   t.match(await beside(members, 2), { message: 'StandIn +1' });
   t.match(await beside(app('db', ['b'], STATEFUL), 1), { message: 'StandIn +1' }, 'a pod that stays takes nothing');
-  const patient = app('web', ['a'], { annotations: { 'understudy.internal/max-hold-seconds': '400' } });
+  const patient = app('web', ['a'], { annotations: { 'understudy.internal/max-hold-seconds': '700' } });
   t.match(await beside(members, 1, patient), { message: 'StandIn +1' }, 'this hold outlasts the recount');
 
   const pair = app('web', ['a', 'a']);
   t.match(await beside(members, 1, pair), { message: 'In turn' });
-  t.match(await beside(members, 0, pair), down, 'it can take what an evicted pod gives back');
-  t.match(await beside(app('db', ['a']), 0, pair), down, 'and so can a stand-in');
-  t.match(await beside(app('db', ['a'], { start: 400 }), 1), down, 'even one that starts too slowly');
+  t.match(await beside(members, 0, pair), OUTDONE, 'it can take what an evicted pod gives back');
 });
 
 t.test('the stand-ins of a pool share a quota from the cordon on', async (t) => {

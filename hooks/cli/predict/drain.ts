@@ -3,6 +3,10 @@ import type { Pod } from '../../../schemas/kubernetes.js';
 import { START_SLACK_MS } from '../../eviction/inspect.js';
 import { isDrained, isReady } from '../../kube/pods.js';
 
+/** For pods whose start cannot be read from their conditions. */
+export const USUAL_START_SECONDS = 30;
+export const SLACK_SECONDS = START_SLACK_MS / 1000;
+
 export interface Cause {
   reason?: string;
   message?: string;
@@ -66,4 +70,4 @@ export const cordonsOf = ({ batches, replace }: Drain) => (replace === 'never' ?
 
 /** Whether a hold would expire before a new pod is available, if that pod is created `lateSeconds` late. */
 export const missesLimit = ({ startSeconds = 0, hold }: Subject, lateSeconds = 0) =>
-  !!hold && lateSeconds + startSeconds + START_SLACK_MS / 1000 > hold.limitSeconds;
+  !!hold && lateSeconds + startSeconds + SLACK_SECONDS > hold.limitSeconds;

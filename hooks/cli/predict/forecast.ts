@@ -49,11 +49,15 @@ export function forecast(drain: Drain, facts: Facts): Forecast {
   const guardsOf = ({ namespace, pods }: Subject) =>
     (facts.guards.get(namespace) ?? []).filter(({ members }) => podsOn(nodes, pods).some((pod) => members.has(pod)));
 
-  // First with ample room, to learn which extra pods would be asked for.
   const exposures = new Map(subjects.map((subject) => [subject, exposureOf(subject, nodes, guardsOf(subject))]));
-  const wanted = new Map([...exposures].map(([subject, one]) => [subject, outcomeOf(subject, one).extraPods]));
   const shortages = shortagesIn(drain, subjects, facts);
-  const rivalry = rivalryIn(drain, wanted, facts.quotas);
+  // First with ample room, to learn which extra pods would be asked for.
+  const movers = [...exposures].map(([subject, one]) => ({
+    subject,
+    extraPods: outcomeOf(subject, one).extraPods,
+    lacksRoom: shortages.get(subject)?.reason === 'NoRoom',
+  }));
+  const rivalry = rivalryIn(drain, movers, facts.quotas);
   function shortageOf(subject: Subject) {
     const [lasting, passing] = [shortages.get(subject), rivalry.get(subject)];
     return lasting && lasting.homeless >= (passing?.homeless ?? 0) ? lasting : passing;

@@ -1,10 +1,7 @@
 // How long floors and budgets make a drain wait.
 import { isReady } from '../../kube/pods.js';
-import { podsOn, type Subject } from './drain.js';
+import { podsOn, type Subject, USUAL_START_SECONDS } from './drain.js';
 import type { Outcome } from './outcome.js';
-
-/** For pods whose start cannot be read from their conditions. */
-const USUAL_START_SECONDS = 30;
 
 /** Gives the seconds for the whole drain, and for each workload the longest that it keeps a batch waiting. */
 export function timeline(batches: string[][], outcomes: Map<Subject, Outcome>) {
