@@ -10,6 +10,7 @@ import { locate, type Located } from '../live/locate.js';
 import type { SharedReads } from '../live/shared-reads.js';
 import { findWorkload } from '../live/workload.js';
 import { optionsOf } from '../model/options.js';
+import { mayHaveFloor } from '../model/owners.js';
 import { budgetsOf, memberOf } from '../model/serving.js';
 import { attachedScaler } from '../scalers/scaler.js';
 import { reportUncovered } from './effects.js';
@@ -23,7 +24,9 @@ export async function findScaler(
 ): Promise<Located | undefined> {
   const { kube } = call;
   const located = await locate(kube, shared, pod);
-  if (located || !isReady(pod) || !isDrained(pod)) return located;
+  // A pod that is not Ready needs a scaler only for its record, so nobody need hear if it cannot have one.
+  const isServing = isReady(pod) && isDrained(pod);
+  if (located || !(isServing || mayHaveFloor(pod))) return located;
 
   const { namespace: name = '' } = pod.metadata;
   const [namespace, found] = await Promise.all([
@@ -38,7 +41,7 @@ export async function findScaler(
     const why = workload
       ? 'Understudy may not create its EvictionAutoScaler: apply the manifests of this release'
       : found;
-    await reportUncovered(pod, requestedBy, why as string, call);
+    if (isServing) await reportUncovered(pod, requestedBy, why as string, call);
     return undefined;
   }
   const budgets = await shared.list<Budget>(kube, { ...BUDGETS, namespace: name });

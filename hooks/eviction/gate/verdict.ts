@@ -3,7 +3,7 @@ import type { Denial } from '../../../schemas/admission.js';
 import type { Attempt, Scaler } from '../../../schemas/eviction.js';
 import type { Budget, Node, Pod, Workload } from '../../../schemas/kubernetes.js';
 import type { Address } from '../../kube/client.js';
-import { isReady } from '../../kube/pods.js';
+import { answersToBudget, isReady } from '../../kube/pods.js';
 import { BUDGETS, CLAIMS, NODES } from '../../kube/resources.js';
 import { timestamp } from '../../kube/time.js';
 import { byName } from '../../protocol/metacontroller.js';
@@ -46,18 +46,19 @@ export interface Context {
   now: number;
 }
 
-/** Undefined if the pod has neither a budget nor a floor after all. */
+/** Undefined if neither a budget nor a floor is concerned after all. */
 export async function judge(scaler: Scaler, asked: Asked, context: Context): Promise<Outcome | undefined> {
   const { reader, shared, now } = context;
   const { pod, namespace, needsFloor, requestedBy } = asked;
   const budgets = await readBudgets(reader, asked.budgets);
   const [budget] = budgets;
-  const isClosed = !!budget && !budget.status?.disruptionsAllowed;
+  const asksBudget = !!budget && answersToBudget(pod);
+  const isClosed = asksBudget && !budget.status?.disruptionsAllowed;
   // Under a closed budget the answer is no, whatever the floor is.
   const workload = isClosed && !needsFloor ? undefined : await readWorkload(reader, pod);
   const options = optionsOf({ scaler, workload, budget, namespace, defaults: shared.defaults });
   const floored = options.minAvailable ? workload : undefined;
-  if (!floored && (needsFloor || !budget)) return undefined;
+  if (!floored && (needsFloor || !asksBudget)) return undefined;
 
   const before = evictionOf(scaler, pod);
   const surroundings = { budgets, workload: floored, ...(await shared.surroundings(reader.kube, scaler, pod)) };
@@ -68,13 +69,11 @@ export async function judge(scaler: Scaler, asked: Asked, context: Context): Pro
     requestedBy: requestedBy?.slice(0, 253),
   };
   const outcome = { before, record: refuse(record), options, workload };
-  // A pod that is not Ready is never held. It may turn Ready before it has gone, and a floor must not count on it then.
-  const unready = floored && !isClosed ? { ...outcome, record: admit(record, now) } : outcome;
 
   // The API server has its own rule for this.
-  if (budgets.length > 1) return outcome;
-  if (!isReady(pod)) return unready;
-  if (budget && isClosed) {
+  if (asksBudget && budgets.length > 1) return outcome;
+  if (!isReady(pod) && (!floored || isClosed)) return outcome;
+  if (isClosed) {
     const isOurs =
       !options.observeOnly && troubleOf(scaler.status)?.reason !== 'ObserveOnly' && !mustStayClosed(scaler, budget);
     return { ...outcome, denial: isOurs ? denialOf(blockedBy(budget, pod, record), record, scaler, now) : undefined };
@@ -85,7 +84,9 @@ export async function judge(scaler: Scaler, asked: Asked, context: Context): Pro
   const observed = floored || isBudgetGuarded ? await observeLive(scaler, asked, outcome, context) : undefined;
   const live =
     observed && [...observed.pods, ...observed.standIns].find((one) => one.metadata.uid === pod.metadata.uid);
-  if (observed && !(live && isReady(live))) return unready;
+  // A pod that is not Ready is never held. But a sibling may have counted on it since `pod` was read, so only `live`
+  // can say that. It may also turn Ready before it has gone, and a floor must not count on it then.
+  if (observed && !(live && isReady(live))) return floored ? { ...outcome, record: admit(record, now) } : outcome;
   const isGuarded = (goal: Goal) => goal.selects(pod) && (!goal.budget || isBudgetGuarded);
   const wait = live && waitOf(observed, goalsOf(observed).filter(isGuarded), live);
   const node = wait && record.node ? await shared.get<Node>(reader.kube, { ...NODES, name: record.node }) : undefined;

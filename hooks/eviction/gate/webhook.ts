@@ -5,7 +5,7 @@ import type { Eviction, Pod } from '../../../schemas/kubernetes.js';
 import type { Address } from '../../kube/client.js';
 import { NO_SURGE } from '../../kube/evict.js';
 import { keyOf } from '../../kube/names.js';
-import { answersToBudget } from '../../kube/pods.js';
+import { answersToBudget, isLive } from '../../kube/pods.js';
 import { PODS } from '../../kube/resources.js';
 import { instantOf } from '../../kube/time.js';
 import type { ClusterCall } from '../../server/feature.js';
@@ -75,11 +75,11 @@ export class Gate {
     if (repeated) return { outcome: 'covered', denial: repeated };
 
     const pod = await reader.get<Pod>({ ...PODS, namespace, name });
-    if (!pod || !answersToBudget(pod) || (uid && uid !== pod.metadata.uid)) return { outcome: 'ignored' };
+    if (!pod || !isLive(pod) || (uid && uid !== pod.metadata.uid)) return { outcome: 'ignored' };
     const located = await findScaler(pod, requestedBy, this.shared, call);
     const asked = located && { ...located, requestedBy };
     const outcome = asked && (await this.rounds.add(keyOf(asked.scaler), { asked, ticket, reader }));
-    if (!asked || !outcome) return { outcome: 'uncovered' };
+    if (!asked || !outcome) return { outcome: answersToBudget(pod) ? 'uncovered' : 'ignored' };
 
     if (outcome.denial) this.shared.recent.set(hint, addressOf(SCALERS, asked.scaler));
     // The verdict is stored, and must not wait for these writes or fail through them.

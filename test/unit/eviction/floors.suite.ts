@@ -188,15 +188,39 @@ t.test(
   },
 );
 
-t.test('a pod that turns Ready between its admission and its deletion does not count for a sibling', async (t) => {
-  const { world, review, recover } = withSlowCalls({ ...floor(1), on: times(2) }, () => false);
-  const [first, second] = world.pods();
-  world.kubernetes.setReady(first, false);
-  t.equal(await review(first), 'allowed');
-  world.kubernetes.setReady(first, true);
-  t.equal(await review(second), 429);
-  await recover();
-});
+for (const phase of ['Running', 'Pending']) {
+  function withStartingPod(options, isSlow) {
+    const scene = withSlowCalls({ ...floor(1), on: times(2), ...options }, isSlow);
+    const { api, kubernetes, pods } = scene.world;
+    const [starting, sibling] = pods();
+    kubernetes.setReady(starting, false);
+    api.patch(starting, { status: { phase } });
+    return { ...scene, starting, sibling, start: () => kubernetes.setReady(starting, true) };
+  }
+
+  t.test(`a ${phase} pod that turns Ready between its admission and its deletion does not count`, async (t) => {
+    for (const options of [{}, { scaler: null }, { budget: { minAvailable: 0 } }]) {
+      const { review, recover, starting, sibling, start } = withStartingPod(options, () => false);
+      t.equal(await review(starting), 'allowed');
+      start();
+      t.equal(await review(sibling), 429, JSON.stringify(options));
+      await recover();
+    }
+  });
+
+  t.test(`a ${phase} pod that turns Ready before its verdict is held, if a sibling has counted on it`, async (t) => {
+    let calls = 0;
+    // The first call reads the pod, and the second waits.
+    const { world, recover, starting, sibling, start } = withStartingPod({}, () => ++calls === 2);
+    const answer = world.evict(starting);
+    await new Promise(setImmediate);
+    start();
+    world.restart(0);
+    t.equal(await world.evict(sibling), 201);
+    await recover();
+    t.equal(await answer, 429);
+  });
+}
 
 t.test('a stand-in that never got Ready does not push out the replacement', async (t) => {
   const world = worldWith({ ...floor(1), scaler: { maxHoldSeconds: 40 } });

@@ -66,6 +66,7 @@ const steps = [
   { weight: 2, arbitrary: fc.tuple(fc.constant('evict'), picks) },
   { weight: 2, arbitrary: fc.tuple(fc.constant('race'), picks) },
   { weight: 3, arbitrary: fc.tuple(fc.constantFrom('ready', 'ready', 'ready', 'unschedulable', 'fail'), picks) },
+  { weight: 1, arbitrary: fc.tuple(fc.constant('startWhileEvicted'), picks) },
   { weight: 3, arbitrary: fc.tuple(fc.constant('reconcile')) },
   { weight: 2, arbitrary: fc.tuple(fc.constant('wait'), fc.constantFrom(1, 1, 4, 10, 61)) },
 ];
@@ -128,15 +129,19 @@ async function play(setUp, script, onSync) {
     cordon: ([index]) => (index % 3 ? world.cordon('a') : world.uncordon('a')),
     wait: (seconds) => (world.now += seconds * 1000),
     /** A removal of ours meets pods that become Ready, and evictions. */
-    race(indexes) {
-      const later = async (step) => {
-        for (let pauses = random() * 12; pauses > 1; pauses--) await pause();
-        await STEPS[step](indexes);
-        kubernetes.updateBudgets();
-      };
-      return Promise.all([STEPS.hooks(), ...['ready', 'evict', 'reconcile'].map(later)]);
+    race: (indexes) =>
+      Promise.all([STEPS.hooks(), ...['ready', 'evict', 'reconcile'].map((step) => later(() => STEPS[step](indexes)))]),
+    /** Pods become Ready while they are being evicted, and so are their siblings. */
+    startWhileEvicted(indexes) {
+      const evictions = world.pods().map((pod) => later(() => world.evict(pod)));
+      return Promise.all([later(() => STEPS.ready(indexes)), ...evictions]);
     },
   };
+  async function later(action) {
+    for (let pauses = random() * 12; pauses > 1; pauses--) await pause();
+    await action();
+    kubernetes.updateBudgets();
+  }
   for (const [step, argument] of script) {
     await STEPS[step](argument);
     kubernetes.updateBudgets();
