@@ -193,6 +193,11 @@ t.test('a stand-in is left out only when its ReplicaSet was asked for and is gon
   const observed = [budget(), pod('p0'), standIn('s')];
   t.same((await sync(scaler({}, { gone: 1 }), observed)).children, []);
   t.match((await sync(scaler(), observed)).children, [{ metadata: { name: 's' } }]);
+
+  const owned = standIn('s');
+  owned.metadata.ownerReferences.push({ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web-v1', uid: 'uid-web-v1' });
+  const { children } = await sync(scaler({}, { gone: 1 }), [budget(), pod('p0'), owned]);
+  t.match(children, [{ metadata: { name: 's' } }], 'not before the garbage collector has confirmed that');
 });
 
 t.test(

@@ -41,7 +41,11 @@ export function reviewStandIns(situation: Situation): Review[] {
     if (!podsObserved || !isReplicaSetWatched(scaler, name))
       return standIns.map((pod) => kept(situation, pod, name, []));
     const replicaSet = workloads.get(`ReplicaSet/${name}`);
-    if (!replicaSet || replicaSet.metadata.uid !== uid) return [];
+    // A cache may only be late. The garbage collector takes an owner off a pod once it has confirmed that it is gone.
+    if (!replicaSet || replicaSet.metadata.uid !== uid)
+      return standIns
+        .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
+        .map((pod) => kept(situation, pod, name, []));
     const pods = [...situation.pods.filter(isMember), ...standIns.filter(isHandedOver)];
     return reviewFamily(situation, { replicaSet, pods, standIns }, neededByGoals);
   });
