@@ -54,8 +54,13 @@ export class Witness {
       // That Event allows one pod to be away, and no more.
       const isInTurn = () =>
         ready >= baselineOf(this.world.workload(app)) - 1 && this.isExplained(pod, ['FloorTooHigh']);
+      // It turned Ready while it was being evicted, and its going leaves as many as there were before.
+      const isNoLoss = () => {
+        const asked = this.world.attempts.findLast((one) => !one.deny && one.pod?.metadata.uid === pod.metadata.uid);
+        return asked?.at === at && !isReady(asked.pod) && ready >= asked.ready;
+      };
       if (gain < 0 && this.isExplained(pod)) explained.push(at);
-      else if (gain < 0 && ready < promised - explained.length && !isInTurn())
+      else if (gain < 0 && ready < promised - explained.length && !isInTurn() && !isNoLoss())
         dips.push(`${pod.metadata.name} left ${ready} Ready`);
       else if (isWhole) explained = explained.filter((time) => time === at);
     }

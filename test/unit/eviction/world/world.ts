@@ -23,7 +23,7 @@ export class World {
   seen = {};
   /** Every stand-in that was created. */
   standInsCreated = [];
-  /** Every eviction that was asked for, with the webhook's answer. */
+  /** Every eviction that was asked for: its pod and the count of Ready pods at that time, and the webhook's answer. */
   attempts = [];
   /** Replicas of the service that have been replaced. */
   stopped = [];
@@ -187,9 +187,10 @@ export class World {
   async answerEviction(name, object) {
     const { now: at, faults } = this;
     const pod = this.api.get('Pod', name);
+    const ready = pod && this.ready(pod.metadata.labels.app);
     const request = { namespace, name, object, userInfo: { username: 'drainer' } };
     const { deny, failure } = this.isServiceUp ? await this.service().admit('eviction', request) : {};
-    this.attempts.push({ at, pod, deny, failure, metFault: this.faults > faults });
+    this.attempts.push({ at, pod, ready, deny, failure, metFault: this.faults > faults });
     await this.pause();
     if (deny) return { status: deny.code, body: deny };
     return { status: this.kubernetes.evict(name, object.deleteOptions?.preconditions?.uid) };
