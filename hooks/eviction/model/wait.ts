@@ -107,13 +107,15 @@ export function waitOf(observed: Observed, goals: Goal[], evicted: Pod): Wait | 
   // Where one pod has found no room in all that time, another that is just like it will not.
   const hasNoRoom = (pod: Pod) =>
     isUnschedulable(pod) && lost.some((one) => one.pod && isUnschedulable(one.pod) && isAlike(one.pod, pod));
+  // In a raise, a replacement looks like an extra pod.
+  const hasReplicas = own.filter((pod) => pod === evicted || isAvailable(pod)).length >= goal.replicas;
   return {
     goal,
     shortfall,
     awaited: candidates.find((one) => !lost.includes(one) && !(one.pod && hasNoRoom(one.pod))),
     lost: lost[0],
     noExtraPod,
-    isWhole: !isSiblingMissing && !unavailable.some(({ isSibling }) => isSibling),
+    isWhole: hasReplicas && !isSiblingMissing && !unavailable.some(({ isSibling }) => isSibling),
     arrivedAt,
   };
 }

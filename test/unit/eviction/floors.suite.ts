@@ -386,3 +386,24 @@ t.test('a retry is admitted on live objects, not on what its last refusal read',
   world.api.patch(world.api.get('Deployment', 'web'), { spec: { replicas: 2 } });
   t.equal(await world.evict(pod), 429);
 });
+
+t.test(
+  'if the replacement never starts in a raise, the Event does not say that the pods go one at a time',
+  async (t) => {
+    const scaler = { ...TARGET, surgeMode: 'Replicas', maxHoldSeconds: 10 };
+    const world = worldWith({ ...floor('100%'), on: times(2), scaler });
+    world.seen.web.startSeconds = Infinity;
+    await world.evict();
+    await world.wait(11);
+    t.equal(await world.evict(), 201);
+    // The raise is taken back before the status says so, which leaves a pod that looks like an extra one.
+    world.isMetacontrollerUp = false;
+    world.api.patch(world.workload('web'), { spec: { replicas: 2 } });
+    await world.wait(11);
+    await world.drain();
+    t.same(
+      [world.seen.web.leastReady, world.events('FloorTooHigh'), world.events('EvictionNotHeld').length],
+      [0, [], 1],
+    );
+  },
+);
