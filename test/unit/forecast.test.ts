@@ -284,6 +284,24 @@ t.test('three pods that need a node each keep a floor of 2 only if each node com
   t.match(await web(objects, POOL), { outcome: 'down', reason: 'NoRoom' });
 });
 
+t.test(
+  "a pod that waits for its node to come back is given up if another workload's hold keeps that node",
+  async (t) => {
+    const objects = [old('a'), old('b'), app('web', ['a', 'b'], { ...NO_SURGE, spec: apart('web') })];
+    const withApi = (cpu) =>
+      web(
+        [
+          ...objects,
+          app('api', ['a'], { spec: requesting({ cpu }) }),
+          app('big', ['b'], { floor: null, spec: requesting({ cpu: 2 }) }),
+        ],
+        { ...POOL, replace: 'after' },
+      );
+    t.match(await withApi(1), { outcome: 'protected', message: 'In turn' });
+    t.match(await withApi(3), { outcome: 'down', message: 'Deployment/api in shop keeps its node from coming back' });
+  },
+);
+
 t.test('a cordoned node counts against a hard topology spread, unless its taints are honoured', async (t) => {
   const spreadOver = (nodeTaintsPolicy) => ({
     topologySpreadConstraints: [

@@ -5,6 +5,7 @@ import { isBlocked } from '../blocked.js';
 import type { BudgetVerdict } from './budgets.js';
 import { type Drain, nodeNameOf, podsOn, type Subject } from './drain.js';
 import { groupBy } from './group-by.js';
+import { withLateNode } from './late-nodes.js';
 import { type Exposure, type Outcome, outcomeOf } from './outcome.js';
 import { rivalryIn } from './rivals.js';
 import { type Capacity, shortagesIn } from './shortages.js';
@@ -51,20 +52,7 @@ export function forecast(drain: Drain, facts: Facts): Forecast {
 
   const exposures = new Map(subjects.map((subject) => [subject, exposureOf(subject, nodes, guardsOf(subject))]));
   const shortages = shortagesIn(drain, subjects, facts);
-  // First with ample room, to learn which extra pods would be asked for.
-  const movers = [...exposures].map(([subject, one]) => ({
-    subject,
-    extraPods: outcomeOf(subject, one).extraPods,
-    lacksRoom: shortages.get(subject)?.reason === 'NoRoom',
-  }));
-  const rivalry = rivalryIn(drain, movers, facts.quotas);
-  function shortageOf(subject: Subject) {
-    const [lasting, passing] = [shortages.get(subject), rivalry.get(subject)];
-    return lasting && lasting.homeless >= (passing?.homeless ?? 0) ? lasting : passing;
-  }
-  const outcomes = new Map(
-    [...exposures].map(([subject, one]) => [subject, outcomeOf(subject, { ...one, shortage: shortageOf(subject) })]),
-  );
+  const outcomes = outcomesOf(drain, exposures, shortages, facts);
 
   const pairs = subjects.flatMap((subject) => guardsOf(subject).map((guard) => ({ guard, subject })));
   const verdicts = new Map(
@@ -89,6 +77,33 @@ export function forecast(drain: Drain, facts: Facts): Forecast {
   });
   const budgets = [...verdicts.values()].flatMap((verdict) => verdict ?? []);
   return { budgets, workloads, seconds: budgets.every(({ opens }) => opens) ? seconds : undefined };
+}
+
+/** What the workloads lack for good is in `shortages`. They can also be in each other's way for a while. */
+function outcomesOf(
+  drain: Drain,
+  exposures: Map<Subject, Exposure>,
+  shortages: Map<Subject, Exposure['shortage']>,
+  { quotas }: Capacity,
+) {
+  const outcomesWith = (shortageOf: (subject: Subject) => Exposure['shortage']) =>
+    new Map(
+      [...exposures].map(([subject, one]) => [subject, outcomeOf(subject, { ...one, shortage: shortageOf(subject) })]),
+    );
+
+  // First with ample room, to learn which extra pods would be asked for.
+  const movers = [...outcomesWith(() => undefined)].map(([subject, { extraPods }]) => ({
+    subject,
+    extraPods,
+    lacksRoom: shortages.get(subject)?.reason === 'NoRoom',
+  }));
+  const rivalry = rivalryIn(drain, movers, quotas);
+  function worstOf(subject: Subject) {
+    const [lasting, passing] = [shortages.get(subject), rivalry.get(subject)];
+    return lasting && lasting.homeless >= (passing?.homeless ?? 0) ? lasting : passing;
+  }
+  const { waits } = timeline(drain.batches, outcomesWith(worstOf));
+  return outcomesWith((subject) => withLateNode(subject, worstOf(subject), drain, waits));
 }
 
 /** A verdict that blocks comes first, and then the one for most pods. */

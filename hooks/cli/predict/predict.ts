@@ -28,7 +28,7 @@ const NOT_CONSIDERED = [
   'devices and limits on attached volumes',
   'admission policies',
   'new pods that fail to start',
-  'replacements that wait for an old pod to stop',
+  'replacements that wait for an old pod to stop, or for a slow reboot',
 ];
 
 export interface Question {
