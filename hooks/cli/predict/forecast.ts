@@ -102,7 +102,9 @@ function outcomesOf(
     const [lasting, passing] = [shortages.get(subject), rivalry.get(subject)];
     return lasting && lasting.homeless >= (passing?.homeless ?? 0) ? lasting : passing;
   }
-  const { waits } = timeline(drain.batches, outcomesWith(worstOf));
+  const outcomes = outcomesWith(worstOf);
+  if (drain.replace !== 'after') return outcomes;
+  const { waits } = timeline(drain.batches, outcomes);
   return outcomesWith((subject) => withLateNode(subject, worstOf(subject), drain, waits));
 }
 

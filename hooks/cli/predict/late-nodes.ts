@@ -10,7 +10,7 @@ export function withLateNode(
   drain: Drain,
   waits: Map<Subject, number>,
 ) {
-  if (drain.replace !== 'after' || !shortage?.homeless) return shortage;
+  if (!shortage?.homeless) return shortage;
   const own = drain.batches.filter((nodes) => leaving(subject, nodes) > 0);
   const isInTheWay = ([other, seconds]: [Subject, number]) =>
     other !== subject && missesLimit(subject, seconds) && leaving(other, own.flat()) > 0;

@@ -1,6 +1,6 @@
 // How long floors and budgets make a drain wait.
 import { isReady } from '../../kube/pods.js';
-import { podsOn, type Subject, USUAL_START_SECONDS } from './drain.js';
+import { leaving, type Subject, USUAL_START_SECONDS } from './drain.js';
 import type { Outcome } from './outcome.js';
 
 /** Gives the seconds for the whole drain, and for each workload the longest that it keeps a batch waiting. */
@@ -11,7 +11,7 @@ export function timeline(batches: string[][], outcomes: Map<Subject, Outcome>) {
   for (const batch of batches) {
     const start = now;
     for (const { subject, evict } of queues) {
-      const end = evict(podsOn(batch, subject.pods).filter(isReady).length, start);
+      const end = evict(leaving(subject, batch), start);
       waits.set(subject, Math.max(waits.get(subject) ?? 0, end - start));
       now = Math.max(now, end);
     }
@@ -23,11 +23,12 @@ export function timeline(batches: string[][], outcomes: Map<Subject, Outcome>) {
  * A workload has a lane for each pod that may be away, and one for each extra pod. A move takes a lane for one start.
  * The old pod leaves at the beginning of that time, or at its end if an extra pod comes first.
  */
-function queueOf({ pods, startSeconds = USUAL_START_SECONDS }: Subject, outcome: Outcome, batches: string[][]) {
+function queueOf(subject: Subject, outcome: Outcome, batches: string[][]) {
+  const { pods, startSeconds = USUAL_START_SECONDS } = subject;
   const { leastReady, extraPods, expiresAfterSeconds = 0 } = outcome;
   const lanesOf = (length: number, delay: number) => Array.from({ length }, () => ({ freeAt: 0, delay }));
   const lanes = [...lanesOf(pods.filter(isReady).length - leastReady, 0), ...lanesOf(extraPods, startSeconds)];
-  let remaining = podsOn(batches.flat(), pods).filter(isReady).length;
+  let remaining = leaving(subject, batches.flat());
 
   /** When the last of `count` pods has left. */
   return (count: number, now: number): number => {
