@@ -8,7 +8,7 @@ import type { Defaults } from './model/options.js';
 import { recordOf, type Surroundings } from './model/records.js';
 import { budgetsOf, memberOf } from './model/serving.js';
 import { situationOf } from './model/situation.js';
-import { cooldownEnd, refusedAttemptsOf, troubleOf, waitingSince } from './model/spec.js';
+import { cooldownEnd, isStatusBehind, refusedAttemptsOf, troubleOf, waitingSince } from './model/spec.js';
 import { MODE_REASONS } from './surge/mode.js';
 import { decide } from './surge/policy.js';
 
@@ -37,8 +37,7 @@ export { SURGE_ANNOTATION } from './surge/replicas/apply.js';
 
 /** A displaced pod may yet start a surge, until its cooldown ends. */
 export const mayYetSurge = (scaler: Scaler, now: number) =>
-  now < cooldownEnd(scaler) &&
-  (!!scaler.status?.displacedPods || scaler.status?.observedGeneration !== scaler.metadata.generation);
+  now < cooldownEnd(scaler) && (!!scaler.status?.displacedPods || isStatusBehind(scaler));
 
 /** An eviction that someone has tried, and that has not gone through. */
 export interface RefusedEviction {
@@ -136,7 +135,7 @@ export function explanationOf(request: SyncRequest, now: number, defaults: Defau
     'Stand-ins': status.standIns?.map(({ name, phase }) => `${name} (${phase})`).join(', '),
     'Next sync': resyncAfterSeconds ? `in ${Math.ceil(resyncAfterSeconds)} s, or on a change` : 'on a change',
     Warning:
-      scaler.status?.observedGeneration !== scaler.metadata.generation &&
+      isStatusBehind(scaler) &&
       'the stored status is behind the spec: if that lasts, Metacontroller is not reaching the hook',
   };
   return Object.entries(rows).flatMap(([title, text]): [string, string][] => (text ? [[title, text]] : []));

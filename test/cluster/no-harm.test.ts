@@ -1,12 +1,17 @@
 // Slow pods, full nodes and real upgrade habits. test/unit/eviction/no-harm.suite.ts has the cases that take minutes.
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
 import { SURGE_AHEAD } from '../../hooks/eviction/model/marks.js';
+import { recordOf } from '../../hooks/eviction/model/records.js';
+import { cordonKey } from '../../hooks/eviction/model/spec.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, NODES, PODS } from '../../hooks/kube/resources.js';
+import { SCALERS } from '../../schemas/eviction.js';
 import { IS_REAL } from '../rig/metacontroller.js';
 import { startCluster } from '../rig/cluster.js';
 import * as objects from '../support/objects.js';
-import { setScene } from '../support/scene.js';
+import { othersUpTo, setScene } from '../support/scene.js';
 
 const cluster = await startCluster();
 t.teardown(cluster.stop);
@@ -284,6 +289,41 @@ await t.test('one node at a time', async (t) => {
       ['1', undefined, 4],
     );
   });
+});
+
+// A node of a pool writes its records, sees the other cordons, and takes them back. A sync may be under way just then.
+await t.test('a record that is taken back while its stand-in is being created leaves no stand-in', async (t) => {
+  const count = 12;
+  const scene = await setScene(cluster, 'taken-back', {
+    budget: null,
+    scaler: null,
+    annotations: { [ANNOTATIONS.minAvailable]: '1' },
+    others: othersUpTo(count),
+  });
+  await scene.untilScalers();
+  for (const [index, pod] of scene.own().entries()) {
+    const address = { namespace: scene.namespace, name: pod.metadata.labels.app };
+    const [scaler, workload] = await Promise.all(
+      [SCALERS, scene.address].map((kind) => kube.get({ ...kind, ...address })),
+    );
+    // With no node, the record holds without a cordon, so the node decorator writes nothing.
+    const record = { ...recordOf(scaler, pod, { budgets: [], workload }, Date.now()), node: undefined, isAhead: true };
+    const keep = (keepSeconds) =>
+      kube.patch(
+        { ...SCALERS, ...address },
+        { spec: { evictions: { [cordonKey(pod.metadata.uid)]: { ...record, keepSeconds } } } },
+      );
+    await keep(600);
+    await sleep(index * 3);
+    await keep(0);
+  }
+  await scene.until('every sync', async () =>
+    (await kube.list({ ...SCALERS, namespace: scene.namespace })).every(
+      ({ metadata, status }) => status.observedGeneration === metadata.generation,
+    ),
+  );
+  await scene.untilWhole();
+  t.ok(scene.seen.standIns.size > 0, 'stand-ins were created');
 });
 
 // The limit is for the whole cluster, so this runs alone.

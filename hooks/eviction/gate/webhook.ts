@@ -13,7 +13,7 @@ import { addressOf } from '../live/locate.js';
 import { Reader } from '../live/reader.js';
 import type { SharedReads } from '../live/shared-reads.js';
 import type { EvictionMetrics } from '../metrics.js';
-import { isFresh, refusedAttemptsOf } from '../model/spec.js';
+import { isFresh, isStatusBehind, refusedAttemptsOf } from '../model/spec.js';
 import { Batches } from './batches.js';
 import { reportOutcome } from './effects.js';
 import { findScaler } from './find.js';
@@ -92,7 +92,7 @@ export class Gate {
 
 /** The status says that the sync hook still sees this pod waiting. That is enough to refuse again, but never to admit. */
 function repeatRefusal(scaler: Scaler | undefined, { name, uid }: Request, now: number): Denial | undefined {
-  if (!scaler || scaler.status?.observedGeneration !== scaler.metadata.generation) return undefined;
+  if (!scaler || isStatusBehind(scaler)) return undefined;
   const waiting = scaler.status?.waiting?.find(({ pods }) => pods.includes(name));
   const record = refusedAttemptsOf(scaler, now).find((one) => one.podName === name && (!uid || one.uid === uid));
   if (!waiting || !record || !isFresh(scaler, record, now)) return undefined;

@@ -20,7 +20,7 @@ import { instantOf } from '../../kube/time.js';
 import { byName } from '../../protocol/metacontroller.js';
 import { MOUNTS } from './marks.js';
 import { workloadsServedBy } from './serving.js';
-import { attemptsOf, cooldownEnd, isHandled, manualRequestOf, runningSurge } from './spec.js';
+import { attemptsOf, cooldownEnd, isHandled, isStatusBehind, manualRequestOf, runningSurge } from './spec.js';
 
 /** Metacontroller tests every rule at every change of a pod. */
 const MAX_SELECTORS = 20;
@@ -55,13 +55,16 @@ function rulesFor(scaler: Scaler, attempts: Attempt[]): RelatedRule[] {
 export const isReplicaSetWatched = (scaler: Scaler, name: string | undefined) =>
   !!name && attemptsOf(scaler).some(({ replicaSet }) => replicaSet === name);
 
-/** Every change to a related object costs a sync, so an idle scaler stops following its pods. */
+/**
+ * Every change to a related object costs a sync, so an idle scaler stops following its pods. Only a status of this
+ * generation can say that it is idle: a sync that sees no pods keeps every stand-in, for as long as the answer is kept.
+ */
 function needsPods(scaler: Scaler, now: number): boolean {
   if (scaler.status?.standIns?.length) return true;
   const attempts = attemptsOf(scaler);
   const manual = manualRequestOf(scaler);
   if (manual && !(instantOf(attempts[0]?.evictionTime) > instantOf(manual.evictionTime))) return false;
-  return now < cooldownEnd(scaler) || !isHandled(scaler) || !!runningSurge(scaler.status);
+  return isStatusBehind(scaler) || now < cooldownEnd(scaler) || !isHandled(scaler) || !!runningSurge(scaler.status);
 }
 
 export function rulesForPods(namespace: string, attempts: Attempt[]): RelatedRule[] {

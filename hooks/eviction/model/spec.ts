@@ -66,6 +66,9 @@ export const refusedAttemptsOf = (scaler: Scaler, now: number) =>
 export const removalOf = ({ spec }: Scaler, now: number) =>
   now < instantOf(spec?.removal?.time) + WRITE_MS ? spec?.removal : undefined;
 
+/** No sync has answered the latest change of the spec. One may be under way, so the status may lack what it has created. */
+export const isStatusBehind = ({ metadata, status }: Scaler) => status?.observedGeneration !== metadata.generation;
+
 export const runningSurge = (status: ScalerStatus | undefined) => status?.recentSurges?.find(({ endTime }) => !endTime);
 
 /** The Ready condition, if it is false. */

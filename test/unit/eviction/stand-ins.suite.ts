@@ -311,12 +311,18 @@ t.test('customize names every rule’s namespace, and stops following the pods o
     ),
   );
   const idle = scaler({}, { p0: 600 });
-  idle.status = { lastEviction: idle.spec.lastEviction };
+  idle.metadata.generation = 3;
+  idle.status = { lastEviction: idle.spec.lastEviction, observedGeneration: 3 };
   t.same(await resources(idle), ['poddisruptionbudgets', 'deployments', 'statefulsets', 'namespaces']);
   t.match(
     await resources({ ...idle, status: { ...idle.status, ...releasing(1) } }),
     { length: 6 },
     'unless a stand-in is left',
+  );
+  t.match(
+    await resources({ ...idle, status: { ...idle.status, observedGeneration: 1 } }),
+    { length: 6 },
+    'or the sync of an earlier generation may be creating one',
   );
 });
 
