@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import t from 'tap';
 import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
 import { NODES } from '../../hooks/kube/resources.js';
+import { SCALERS } from '../../schemas/eviction.js';
 import { buildRelease } from '../releases/build.js';
 import { RELEASES } from '../releases/stored.js';
-import { startCluster } from '../rig/cluster.js';
+import { startCluster, until } from '../rig/cluster.js';
 import { WHEN_TOLD } from '../rig/kubelet.js';
 import { HELD, keepEvicting } from '../support/drainer.js';
 import { TARGET } from '../support/objects.js';
@@ -89,7 +90,11 @@ t.test("both services answer the same holds, before and after today's manifests 
   const before = await Promise.all([old, today].map(answersOf));
   t.ok(Math.min(...before) > 0, "both have answered under the release's manifests");
 
-  t.match(await cluster.understudy('install', '--no-wait'), { code: 0 });
+  // The release lets an eviction through if it meets the reload of the CRD. docs/install.md warns of that.
+  await drain.pauseFor(async () => {
+    t.match(await cluster.understudy('install', '--no-wait'), { code: 0 });
+    await until('the new CRD', () => cluster.kube.list(SCALERS, { resourceVersion: '0' }));
+  });
   await drain.untilAnswered(4);
   await endHolds(t, mixed, drain);
   const after = await Promise.all([old, today].map(answersOf));

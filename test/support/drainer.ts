@@ -22,12 +22,14 @@ export const HELD = { status: 429, message: /Understudy holds this eviction:/ };
 /** Evicts the pods all at once, and tries again at every full second, until they have gone or the cluster stops. */
 export function keepEvicting({ kube, parts }, pods) {
   const answers = pods.map(() => []);
+  const attempts = [];
   let isStopped = false;
+  let isPaused = false;
   parts.push({ stop: () => void (isStopped = true) });
   const hasGone = (own) => [201, 404, 409].includes(own.at(-1)?.status);
   pods.forEach(async (pod, index) => {
     for (; !isStopped && !hasGone(answers[index]); await sleep(1000 - (Date.now() % 1000)))
-      answers[index].push(await evict(kube, pod));
+      if (!isPaused) answers[index].push(await (attempts[index] = evict(kube, pod)));
   });
   return {
     latest: () => answers.map((own) => own.at(-1)),
@@ -37,6 +39,13 @@ export function keepEvicting({ kube, parts }, pods) {
     untilAnswered(count = 1) {
       const wanted = answers.map(({ length }) => length + count);
       return until('the answers', () => answers.every((own, index) => hasGone(own) || own.length >= wanted[index]));
+    },
+    /** No attempt is under way while `action` runs. */
+    async pauseFor(action) {
+      isPaused = true;
+      await Promise.all(attempts);
+      await action();
+      isPaused = false;
     },
     untilGone: (seconds) => until('the evictions', () => answers.every(hasGone), seconds),
   };

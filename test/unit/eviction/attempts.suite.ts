@@ -234,6 +234,13 @@ t.test(
   },
 );
 
+t.test('an eviction is put off while the API server reloads the CRD of the scalers', async (t) => {
+  const reloading = { status: 429, body: { message: 'storage is (re)initializing' } };
+  const intercept = ({ path }) => (path.includes('/evictionautoscalers') ? reloading : undefined);
+  const service = liveService([pod('p0'), budget(), scaler()], { intercept });
+  t.match(await service.evict(), { allowed: false, status: { code: 429, message: 'slow or failing' } });
+});
+
 t.test('a failure that would only come again allows the eviction at once', async (t) => {
   const service = setUp({ patch: () => ({ status: 403, body: { message: 'forbidden' } }) });
   t.match(await service.evict(), { allowed: true });
