@@ -1,5 +1,6 @@
 // Child processes that log to files, and that never outlive the test.
 import { execFile, spawn } from 'node:child_process';
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -46,7 +47,7 @@ export function start(logPath, command, args, env = {}) {
     },
     /** Waits for `check`, but gives up at once, with the log's end, if the process has died. */
     async until(what, check) {
-      const result = await until(what, () => hasExited || check(), 120);
+      const result = await until(what, () => Promise.race([exited, check()]), 120);
       if (hasExited) throw new Error(`${command} exited:\n${handle.log().slice(-2000)}`);
       return result;
     },
@@ -81,12 +82,17 @@ export async function until(what, check, seconds = 60) {
   }
 }
 
-/** From below the ephemeral range, so that no outgoing connection takes the port before its server does. */
+/**
+ * From below the ephemeral range, so that no outgoing connection takes the port before its server does. This process keeps
+ * the UDP port of that number, so that no test is given the port again before its server starts, or while it is stopped.
+ */
 export async function freePort() {
+  const isListening = (socket) => once(socket, 'listening').catch(() => false);
   for (;;) {
     const port = 20_000 + Math.floor(Math.random() * 12_000);
-    const server = createServer().listen(port, '127.0.0.1');
-    if (await once(server, 'listening').catch(() => false))
-      return new Promise((resolve) => server.close(() => resolve(port)));
+    const claim = createSocket('udp4').unref().bind(port, '127.0.0.1');
+    const server = (await isListening(claim)) && createServer().listen(port, '127.0.0.1');
+    if (server && (await isListening(server))) return new Promise((resolve) => server.close(() => resolve(port)));
+    claim.close();
   }
 }
