@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../schemas/validate.js';
 import { followKeyPair, readKeyPair } from './certificate.js';
 import { limitAnonymousConnections } from './connections.js';
+import { followIdleConnections } from './idle.js';
 import { shedLoad } from './load.js';
 import { expiryMetric } from './metrics.js';
 import type { Service } from './service.js';
@@ -30,13 +31,17 @@ export async function listen(service: Service, settings: Settings): Promise<() =
   const toHooks: http.RequestListener = (request, response) => hooks.routing(request, response);
   const toAdmission: http.RequestListener = (request, response) => admission.routing(request, response);
 
+  let dismissIdle = async () => {};
   const servers = [await open('PORT', settings.port, http.createServer(TIMEOUTS, toHooks))];
   if (settings.tlsDir) {
     const pair = readKeyPair(settings.tlsDir);
     const options = { ...TIMEOUTS, ...pair, handshakeTimeout: 5000 };
+    const forAdmission = https.createServer(options, toAdmission);
+    // The API server keeps a connection that it has opened and not needed. Node would soon end that with a 408.
+    dismissIdle = followIdleConnections(forAdmission, TIMEOUTS.headersTimeout - 1000);
     const secure = [
       await open('TLS_PORT', settings.tlsPort, https.createServer(options, toHooks)),
-      await open('ADMISSION_PORT', settings.admissionPort, https.createServer(options, toAdmission)),
+      await open('ADMISSION_PORT', settings.admissionPort, forAdmission),
     ];
     const setExpiry = expiryMetric(service.registry);
     setExpiry(pair.cert);
@@ -65,13 +70,10 @@ export async function listen(service: Service, settings: Settings): Promise<() =
     service.markStopping();
     // Callers keep coming until the Service's endpoints have caught up.
     await sleep(settings.shutdownDelaySeconds * 1000);
-    await Promise.all(servers.map(close));
+    const limit = setTimeout(() => servers.forEach((server) => server.closeAllConnections()), SHUTDOWN_GRACE_MS);
+    await dismissIdle();
+    await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
+    clearTimeout(limit);
     await Promise.all([hooks.close(), admission.close()]);
   };
-}
-
-async function close(server: http.Server): Promise<void> {
-  const limit = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS);
-  await new Promise((resolve) => server.close(resolve));
-  clearTimeout(limit);
 }

@@ -79,6 +79,41 @@ t.test('a stopping replica has its callers give up their connections, so that it
   t.equal(await exited, 0);
 });
 
+/** A connection to the admission port, and all that it has been sent. It stays open for writing until it is ended. */
+async function connection({ admissionPort: port, secrets }) {
+  const socket = tls.connect({ host: '127.0.0.1', port, ca: secrets.authority.cert, allowHalfOpen: true });
+  await once(socket, 'secureConnect');
+  const self = { socket, received: '', ended: once(socket, 'end') };
+  socket.on('data', (data) => (self.received += data));
+  return self;
+}
+const CALL = 'GET /missing HTTP/1.1\r\nHost: understudy\r\n\r\n';
+const TRY_AGAIN = /HTTP\/1.1 503 .*\r\nRetry-After: 0\r\n/;
+
+t.test('a stopping replica tells its idle connections to try again, and survives a call on them', async (t) => {
+  const { service } = await withWebhooks(t);
+  const [used, unused] = [await connection(service), await connection(service)];
+  used.socket.write(CALL);
+  await until('the answer', () => used.received);
+  const exited = service.stop('SIGTERM');
+  for (const one of [used, unused]) {
+    await one.ended;
+    t.match(one.received, TRY_AGAIN);
+    one.socket.end(CALL);
+  }
+  t.equal(await exited, 0);
+});
+
+t.test('a connection that is never used is told to try again, and one that has been used stays', async (t) => {
+  const used = await connection(service);
+  used.socket.write(CALL);
+  const unused = await connection(service);
+  await unused.ended;
+  t.match(unused.received, TRY_AGAIN);
+  t.notMatch(used.received, TRY_AGAIN);
+  for (const { socket } of [used, unused]) socket.destroy();
+});
+
 t.test('a fault at start is one line that names it', async (t) => {
   for (const [env, message] of [
     [{ PORT: 'http' }, /PORT must be a whole number/],
