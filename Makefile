@@ -28,7 +28,9 @@ format: node_modules/.package-lock.json
 
 UNIT := $(shell find test/unit -name '*.test.ts')
 PROGRAM := $(wildcard test/program/*.test.ts)
-CLUSTER := $(wildcard test/cluster/*.test.ts)
+# Beside another test, these overload two slow cores. Evictions are then put off, and the last release fails open.
+ALONE := test/cluster/forecast.test.ts test/cluster/side-by-side.test.ts
+CLUSTER := $(filter-out $(ALONE),$(wildcard test/cluster/*.test.ts))
 # One more than the cores, since tests also wait.
 JOBS = $(shell node -p 'os.availableParallelism() + 1')
 
@@ -43,6 +45,7 @@ unit: build
 test: build
 	@export ROUNDS=4 && $(call tap,$(JOBS),$(UNIT) $(PROGRAM))
 	@$(call tap,2,$(CLUSTER))
+	@$(call tap,1,$(ALONE))
 
 # The lines that FILES do not run. The built program counts too, through its source maps, unless a test kills it.
 coverage: FILES = $(UNIT) $(PROGRAM)
