@@ -11,7 +11,7 @@ import { keyOfWorkload } from '../model/owners.js';
 import { countExtraPods, REASONS } from '../model/problems.js';
 import { describeAttempt, workloadIn } from '../model/records.js';
 import { situationOf } from '../model/situation.js';
-import { attemptsOf, cooldownMs, manualRequestOf, runningSurge, troubleOf } from '../model/spec.js';
+import { attemptsOf, cooldownMs, manualRequestOf, runningSurge, troubleOf, waitingSince } from '../model/spec.js';
 
 export async function reportSync(
   request: SyncRequest,
@@ -38,9 +38,11 @@ export async function reportSync(
   if (!attempt) return;
   const workload = situation.workloads.get(workloadIn(attempt)) ?? situation.subject;
   const eviction = describeAttempt(attempt);
-  // A stale sync sees the same change again, at another time. The run of attempts is the same in both.
-  const run = `${attempt.podName}/${attempt.firstEvictionTime ?? attempt.evictionTime}`;
-  const record = (type: Occurrence['type'], reason: string, message: string, key = run) =>
+  // A sync with a stale status sees the same change again, at another time, and perhaps with a newer record. So a surge
+  // is known by the one before it.
+  const previous = scaler.status?.recentSurges?.find(({ endTime }) => endTime);
+  const surge = `${scaler.metadata.uid}/${previous?.startTime}`;
+  const record = (type: Occurrence['type'], reason: string, message: string, key = surge) =>
     recordEvent({
       objects: [referenceTo(workload ?? scaler)],
       type,
@@ -66,7 +68,7 @@ export async function reportSync(
   }
   if (trouble && isTroubleNew && situation.displaced.length + Number(situation.isBlocked) > 0) {
     const message = `For ${eviction}: ${trouble.reason}: ${trouble.message}`;
-    const key = `${run}/${trouble.reason}`;
+    const key = `${attempt.podName}/${waitingSince(attempt)}/${trouble.reason}`;
     if (isDegraded) await record('Warning', 'CannotHelp', message, key);
     else if (trouble.reason === 'ObserveOnly' && situation.isBlocked)
       await record('Normal', 'WouldSurge', message, key);

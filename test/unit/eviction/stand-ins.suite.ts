@@ -14,6 +14,7 @@ import {
 } from '../../support/observations.js';
 import { TARGET } from '../../support/objects.js';
 import { testService } from '../../support/service.js';
+import { liveService } from './live.js';
 
 const service = testService([eviction]);
 const sync = (parent, list) => service.hook('/eviction/sync', syncRequest(parent, list));
@@ -367,6 +368,27 @@ t.test('surges and refusals are counted once, and never for a replay', async (t)
   t.match(metrics, 'understudy_surges_total{mode="StandIn"} 1\n');
   t.match(metrics, 'understudy_refusals_total{reason="NoPdb"} 1\n');
   t.match(metrics, 'understudy_stuck_surge_syncs_total{mode="StandIn"} 1\n');
+});
+
+t.test('each surge gets one pair of Events, whichever record a sync with a stale status sees', async (t) => {
+  const live = liveService([]);
+  async function syncTwice(pods, status) {
+    const [first] = await Promise.all(
+      [1, 2].map((age) =>
+        live.hook('/eviction/sync', syncRequest(scaler({}, { p0: age }, status), [...web(), ...pods])),
+      ),
+    );
+    await new Promise(setImmediate);
+    live.time.now += 1000;
+    return first.status;
+  }
+  const reasons = () => live.calls.map(({ body }) => body.reason);
+
+  const ended = await syncTwice([pod('new')], await syncTwice([pod('p0')]));
+  t.same(reasons(), ['SurgeStarted', 'SurgeEnded']);
+  await syncTwice([pod('new')], await syncTwice([pod('p0')], ended));
+  t.same(reasons(), ['SurgeStarted', 'SurgeEnded', 'SurgeStarted', 'SurgeEnded']);
+  t.match(await live.metrics(), 'understudy_surges_total{mode="StandIn"} 2\n');
 });
 
 t.test('only an overdue surge is nudged, and once a round', async (t) => {
