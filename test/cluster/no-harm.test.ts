@@ -18,7 +18,6 @@ t.teardown(cluster.stop);
 const { kube, kubelet } = cluster;
 
 const timing = { startSeconds: 8, stopSeconds: 2 };
-const budgetOf = ({ namespace }) => kube.get({ ...BUDGETS, namespace, name: 'web' });
 const cordon = (...names) =>
   Promise.all(names.map((name) => kube.patch({ ...NODES, name }, { spec: { unschedulable: true } })));
 const aheadLabelOf = async (name) => (await kube.get({ ...NODES, name })).metadata.labels[SURGE_AHEAD];
@@ -124,7 +123,7 @@ await t.test('one node at a time', async (t) => {
       .filter(({ spec }) => spec.nodeName !== scene.node)
       .slice(0, 2))
       await kubelet.setReady(pod, false);
-    await scene.until('the budget', async () => (await budgetOf(scene)).status.currentHealthy === 6);
+    await scene.until('the budget', async () => (await scene.budget()).status.currentHealthy === 6);
     scene.seen.leastReady = 6;
     t.match(await scene.checkedDrain(), { code: 0 });
     t.same([scene.seen.standIns.size, scene.seen.leastReady], [2, 6]);
@@ -144,7 +143,7 @@ await t.test('one node at a time', async (t) => {
       { ...PODS, namespace: 'job', name: metadata.name, subresource: 'status' },
       { status: { phase: 'Succeeded' } },
     );
-    await scene.until('SyncFailed', async () => (await budgetOf(scene)).status.conditions[0].reason === 'SyncFailed');
+    await scene.until('SyncFailed', async () => (await scene.budget()).status.conditions[0].reason === 'SyncFailed');
     t.match(await scene.checkedDrain(scene.node, '--timeout=3s'), { code: 1, outcomes: ['blocked'] });
     await scene.untilReason('BudgetSyncFailed');
     t.equal(scene.seen.standIns.size, 0);
@@ -235,7 +234,7 @@ await t.test('one node at a time', async (t) => {
 
   t.test('a budget that still lists a recreated pod as disrupted is what the status names', async (t) => {
     const scene = await setScene(cluster, 'listed', { kind: 'StatefulSet', workload: { replicas: 2 } });
-    await scene.until('an open budget', async () => (await budgetOf(scene)).status.disruptionsAllowed === 1);
+    await scene.untilBudgetAllows();
     const disruptedPods = {
       'web-0': scene.own().find(({ metadata }) => metadata.name === 'web-0').metadata.creationTimestamp,
     };

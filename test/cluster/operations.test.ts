@@ -31,10 +31,7 @@ const [standing, raised, , , free, bare] = await Promise.all([
 ]);
 
 t.test('check says which budgets block, which would open, and why not', async (t) => {
-  await free.until(
-    'an open budget',
-    async () => (await free.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.disruptionsAllowed}')).stdout === '1',
-  );
+  await free.untilBudgetAllows();
   const { code, stdout } = await understudy('check', '-o', 'JSON');
   t.equal(code, 1);
   t.same(

@@ -87,10 +87,7 @@ for (const [index, key] of ['karpenter.sh/disrupted', 'ToBeDeletedByClusterAutos
     const scene = await setScene(cluster, `d15-${index}`);
     await cluster.kubectl('taint', 'node', scene.node, `${key}:NoSchedule`);
     await scene.untilStandIn();
-    await scene.until(
-      'the budget',
-      async () => (await scene.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.disruptionsAllowed}')).stdout === '1',
-    );
+    await scene.untilBudgetAllows();
     t.equal(await scene.evict(), 201);
     await scene.untilWhole();
     t.equal(scene.seen.leastReady, 1);

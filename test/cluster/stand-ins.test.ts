@@ -141,6 +141,7 @@ t.test('an eviction that is repeated late in a long cooldown succeeds', async (t
     const { metadata, status } = await scene.scaler();
     return status.observedGeneration === metadata.generation;
   });
+  await scene.untilBudgetAllows();
   t.equal(await scene.evict(pod), 201);
 });
 

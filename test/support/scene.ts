@@ -1,7 +1,7 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
 import { predictDrain } from '../../hooks/cli/check.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
-import { PODS } from '../../hooks/kube/resources.js';
+import { BUDGETS, PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { addressOf } from '../releases/restore.js';
 import { until } from '../rig/cluster.js';
@@ -62,6 +62,7 @@ export async function setScene(cluster, namespace, options = {}) {
     own: () => pods().filter((pod) => !objects.isStandIn(pod)),
     standIns: () => pods().filter(objects.isStandIn),
     workload: () => kube.get(address),
+    budget: () => kube.get({ ...BUDGETS, namespace, name: 'web' }),
     scaler: () => kube.get({ ...SCALERS, namespace, name: 'web' }),
     kubectl: (...args) => cluster.kubectl('-n', namespace, ...args),
     drain: (node = scene.node, ...flags) => cluster.kubectl('drain', node, '--timeout=90s', ...flags),
@@ -131,6 +132,10 @@ export async function setScene(cluster, namespace, options = {}) {
 
     untilStandIn: (count = 1) =>
       scene.until('a Ready stand-in', () => scene.standIns().filter(isReady).length === count),
+
+    /** A budget's status follows its pods with a delay. */
+    untilBudgetAllows: () =>
+      scene.until('an open budget', async () => (await scene.budget()).status.disruptionsAllowed === 1),
 
     /**
      * Only the workloads' own pods are left, all of them Ready, and none is missing: between an eviction and its
