@@ -1,5 +1,6 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
 import { predictDrain } from '../../hooks/cli/check.js';
+import { UNDECIDED } from '../../hooks/eviction/gate/words.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
@@ -100,14 +101,15 @@ export async function setScene(cluster, namespace, options = {}) {
         (event) => event.source?.component === 'understudy' && (!reason || event.reason === reason),
       ),
 
-    /** One attempt. Gives the HTTP status. */
+    /** Gives the HTTP status of one verdict. A put-off has none, so it is tried again. */
     async evict(pod = scene.own()[0], apiVersion = 'policy/v1') {
       const { name } = pod.metadata;
       const body = { apiVersion, kind: 'Eviction', metadata: { namespace, name } };
-      return kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).then(
-        () => 201,
-        (error) => error.status,
+      const { status, message } = await kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).then(
+        () => ({ status: 201 }),
+        (error) => error,
       );
+      return message?.includes(UNDECIDED.message) ? scene.evict(pod, apiVersion) : status;
     },
 
     /** A failure says what the EvictionAutoScaler and the pods looked like. */
