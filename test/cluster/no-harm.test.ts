@@ -4,7 +4,7 @@ import t from 'tap';
 import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
 import { SURGE_AHEAD } from '../../hooks/eviction/model/marks.js';
 import { recordOf } from '../../hooks/eviction/model/records.js';
-import { cordonKey } from '../../hooks/eviction/model/spec.js';
+import { cordonKey, isStatusBehind } from '../../hooks/eviction/model/spec.js';
 import { isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, NODES, PODS } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
@@ -317,9 +317,7 @@ await t.test('a record that is taken back while its stand-in is being created le
     await keep(0);
   }
   await scene.until('every sync', async () =>
-    (await kube.list({ ...SCALERS, namespace: scene.namespace })).every(
-      ({ metadata, status }) => status.observedGeneration === metadata.generation,
-    ),
+    (await kube.list({ ...SCALERS, namespace: scene.namespace })).every((scaler) => !isStatusBehind(scaler)),
   );
   await scene.untilWhole();
   t.ok(scene.seen.standIns.size > 0, 'stand-ins were created');

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { ANNOTATIONS } from '../../hooks/eviction/inspect.js';
+import { FROM_CACHE } from '../../hooks/eviction/live/shared-reads.js';
 import { NODES } from '../../hooks/kube/resources.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { buildRelease } from '../releases/build.js';
@@ -93,7 +94,7 @@ t.test("both services answer the same holds, before and after today's manifests 
   // The release lets an eviction through if it meets the reload of the CRD. docs/install.md warns of that.
   await drain.pauseFor(async () => {
     t.match(await cluster.understudy('install', '--no-wait'), { code: 0 });
-    await until('the new CRD', () => cluster.kube.list(SCALERS, { resourceVersion: '0' }));
+    await until('the new CRD', () => cluster.kube.list(SCALERS, FROM_CACHE));
   });
   await drain.untilAnswered(4);
   await endHolds(t, mixed, drain);

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { isStatusBehind } from '../../hooks/eviction/model/spec.js';
 import { controllerOf, isReady } from '../../hooks/kube/pods.js';
 import { PODS, REPLICA_SETS } from '../../hooks/kube/resources.js';
 import { startCluster } from '../rig/cluster.js';
@@ -137,10 +138,7 @@ t.test('an eviction that is repeated late in a long cooldown succeeds', async (t
   const evictionTime = new Date(Date.now() - 300_000).toISOString();
   const spec = { lastEviction: { evictionTime }, evictions: { [pod.metadata.uid]: { evictionTime } } };
   await scene.kubectl('patch', 'eas', 'web', '--type=merge', '-p', JSON.stringify({ spec }));
-  await scene.until('a sync, five minutes on', async () => {
-    const { metadata, status } = await scene.scaler();
-    return status.observedGeneration === metadata.generation;
-  });
+  await scene.until('a sync, five minutes on', async () => !isStatusBehind(await scene.scaler()));
   await scene.untilBudgetAllows();
   t.equal(await scene.evict(pod), 201);
 });
