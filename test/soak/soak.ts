@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../hooks/kube/connect.js';
 import { NODES } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';
-import { evict } from '../support/drainer.js';
+import { tryEviction } from '../support/drainer.js';
 import { isStandIn } from '../support/objects.js';
 import { seeded } from '../support/random.js';
 import { disturbances } from './disturbances.js';
@@ -108,7 +108,7 @@ async function drain(node, { kube, fleet, random, progress, history, log }) {
     for (; Date.now() < deadline; await sleep(1000 + random() * 4000)) {
       if (!workload.pods.has(uid)) return true;
       if (workload.isShrinking) continue;
-      const call = evict(kube, pod);
+      const call = tryEviction(kube, pod);
       workload.evictions.add(call);
       answer = await call;
       workload.evictions.delete(call);

@@ -1,12 +1,13 @@
 // A drainer that keeps its answers.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { UNDECIDED } from '../../hooks/eviction/gate/words.js';
 import { PODS } from '../../hooks/kube/resources.js';
 import { until } from '../rig/processes.js';
 
 /** One attempt, for this pod and no later one of its name. Gives `{status, message}`. */
-export function evict(kube, { metadata: { namespace, name, uid } }) {
+export function tryEviction(kube, { metadata: { namespace, name, uid } }, apiVersion = 'policy/v1') {
   const body = {
-    apiVersion: 'policy/v1',
+    apiVersion,
     kind: 'Eviction',
     metadata: { namespace, name },
     deleteOptions: { preconditions: { uid } },
@@ -15,6 +16,15 @@ export function evict(kube, { metadata: { namespace, name, uid } }) {
     () => ({ status: 201, message: '' }),
     ({ status, message }) => ({ status, message }),
   );
+}
+
+/** A busy machine can cause a put-off at any try, and that says nothing of the pod. */
+const isVerdict = ({ message }) => !message.includes(UNDECIDED.message);
+
+/** Tries until the eviction is not put off. */
+export async function evict(...args) {
+  const answer = await tryEviction(...args);
+  return isVerdict(answer) ? answer : evict(...args);
 }
 
 export const HELD = { status: 429, message: /Understudy holds this eviction:/ };
@@ -29,10 +39,11 @@ export function keepEvicting({ kube, parts }, pods) {
   const hasGone = (own) => [201, 404, 409].includes(own.at(-1)?.status);
   pods.forEach(async (pod, index) => {
     for (; !isStopped && !hasGone(answers[index]); await sleep(1000 - (Date.now() % 1000)))
-      if (!isPaused) answers[index].push(await (attempts[index] = evict(kube, pod)));
+      if (!isPaused) answers[index].push(await (attempts[index] = tryEviction(kube, pod)));
   });
   return {
-    latest: () => answers.map((own) => own.at(-1)),
+    /** Each pod's last verdict. */
+    latest: () => answers.map((own) => own.findLast(isVerdict)),
     /** The names of the pods that have gone. */
     gone: () => pods.filter((_pod, index) => hasGone(answers[index])).map(({ metadata }) => metadata.name),
     /** Until each pod has gone, or has had this many more answers. */

@@ -1,11 +1,12 @@
 // One drain test's own corner of the cluster: a namespace and nodes, with a workload `web` and a record of its pods.
 import { predictDrain } from '../../hooks/cli/check.js';
-import { UNDECIDED } from '../../hooks/eviction/gate/words.js';
 import { isLive, isReady } from '../../hooks/kube/pods.js';
 import { BUDGETS, PODS } from '../../hooks/kube/resources.js';
+import { matches } from '../../hooks/kube/selector.js';
 import { SCALERS } from '../../schemas/eviction.js';
 import { addressOf } from '../releases/restore.js';
 import { until } from '../rig/cluster.js';
+import { evict } from './drainer.js';
 import { service, watchEndpoints } from './endpoints.js';
 import * as objects from './objects.js';
 
@@ -101,15 +102,9 @@ export async function setScene(cluster, namespace, options = {}) {
         (event) => event.source?.component === 'understudy' && (!reason || event.reason === reason),
       ),
 
-    /** Gives the HTTP status of one verdict. A put-off has none, so it is tried again. */
-    async evict(pod = scene.own()[0], apiVersion = 'policy/v1') {
-      const { name } = pod.metadata;
-      const body = { apiVersion, kind: 'Eviction', metadata: { namespace, name } };
-      const { status, message } = await kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).then(
-        () => ({ status: 201 }),
-        (error) => error,
-      );
-      return message?.includes(UNDECIDED.message) ? scene.evict(pod, apiVersion) : status;
+    /** Gives the HTTP status of the verdict. */
+    async evict({ metadata: { name } } = scene.own()[0], apiVersion = 'policy/v1') {
+      return (await evict(kube, { metadata: { namespace, name } }, apiVersion)).status;
     },
 
     /** A failure says what the EvictionAutoScaler and the pods looked like. */
@@ -153,6 +148,12 @@ export async function setScene(cluster, namespace, options = {}) {
 
   await cluster.apply(...before, ...workloads, ...(budget === null ? [] : [objects.budget(namespace, 'web', budget)]));
   await scene.untilWhole();
+  if (budget !== null)
+    await scene.until('the budget to count its pods', async () => {
+      const { spec, status } = await scene.budget();
+      const selected = pods().filter(({ metadata }) => matches(spec.selector, metadata.labels));
+      return status.observedGeneration && status.currentHealthy === selected.length;
+    });
   if (scaler) {
     await cluster.apply(objects.scaler(namespace, 'web', scaler));
     await scene.until('a status', async () => (await scene.scaler()).status);
