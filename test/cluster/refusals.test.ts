@@ -30,7 +30,8 @@ t.test('a missing budget or a bad target is Degraded until it is mended', async 
 
 t.test('two budgets on one pod are both named', async (t) => {
   const second = objects.budget('d5', 'everything', { minAvailable: 1, selector: {} });
-  const scene = await setScene(cluster, 'd5', { before: [second] });
+  // A change of a pod updates only one of its budgets, so the scene must not wait for the status of either.
+  const scene = await setScene(cluster, 'd5', { budget: null, before: [objects.budget('d5', 'web'), second] });
   t.equal(await scene.evict(), 500);
   t.match((await scene.untilReason('OverlappingBudgets')).message, 'web and everything');
   t.equal(scene.seen.mostPods, 1);
