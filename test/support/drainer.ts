@@ -42,8 +42,8 @@ export function keepEvicting({ kube, parts }, pods) {
       if (!isPaused) answers[index].push(await (attempts[index] = tryEviction(kube, pod)));
   });
   return {
-    /** Each pod's last verdict. */
-    latest: () => answers.map((own) => own.findLast(isVerdict)),
+    /** Each pod's last verdict, or its put-off if it has had none. */
+    latest: () => answers.map((own) => own.findLast(isVerdict) ?? own.at(-1)),
     /** The names of the pods that have gone. */
     gone: () => pods.filter((_pod, index) => hasGone(answers[index])).map(({ metadata }) => metadata.name),
     /** Until each pod has gone, or has had this many more answers. */
