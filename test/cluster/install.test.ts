@@ -47,10 +47,7 @@ const secrets = async () =>
 
 t.test('check works before anything is installed', async (t) => {
   const scene = await setScene(cluster, 'shop', { scaler: null });
-  await scene.until(
-    'the budget',
-    async () => (await scene.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.currentHealthy}')).stdout === '1',
-  );
+  await scene.until('the budget', async () => (await scene.budget()).status.currentHealthy === 1);
   t.match(await understudy('check'), {
     code: 0,
     stdout: /shop +Deployment\/web +shop-1 +1 +protected +StandIn \+1/,

@@ -197,10 +197,7 @@ t.test('rollout undo neither revives an old surge nor loses a running one', asyn
 
   await scene.untilWhole(2);
   await cluster.apply(objects.budget('undo', 'web', { minAvailable: 2 }), objects.scaler('undo', 'web', held));
-  await scene.until(
-    'the budget',
-    async () => (await scene.kubectl('get', 'pdb', 'web', '-o=jsonpath={.status.desiredHealthy}')).stdout === '2',
-  );
+  await scene.until('the budget', async () => (await scene.budget()).status.desiredHealthy === 2);
   await scene.evict();
   await scene.untilWhole(3);
   await scene.kubectl('rollout', 'undo', 'deployment/web');

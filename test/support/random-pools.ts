@@ -7,6 +7,7 @@ import { SCALERS } from '../../schemas/eviction.js';
 import { QUOTAS } from '../../schemas/limits.js';
 import { until } from '../rig/cluster.js';
 import { START_SECONDS as START_ANNOTATION } from '../rig/kubelet.js';
+import { tryEviction } from './drainer.js';
 import * as objects from './objects.js';
 import { seeded } from './random.js';
 
@@ -147,16 +148,9 @@ export async function buildPool(cluster, pods, { namespace, nodes, spares, spare
     return true;
   }
 
-  function evict({ metadata: { name, uid } }) {
-    const body = {
-      apiVersion: 'policy/v1',
-      kind: 'Eviction',
-      metadata: { name },
-      deleteOptions: { preconditions: { uid } },
-    };
-    return kube.create({ ...PODS, namespace, name, subresource: 'eviction' }, body).catch((error) => {
-      if (![404, 409, 429].includes(error.status)) throw error;
-    });
+  async function evict(pod) {
+    const { status, message } = await tryEviction(kube, pod);
+    if (![201, 404, 409, 429].includes(status)) throw new Error(message);
   }
 
   return {
