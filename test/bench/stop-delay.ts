@@ -25,10 +25,9 @@ export async function measureStopDelay(cluster) {
   }
 
   async function round(count, pauseMs) {
-    const pairs = await repeat(async () => {
-      await sleep(pauseMs);
-      return [await create({ preStop: { sleep: { seconds: 1 } } }), await create()];
-    }, count);
+    // Each waits as long as the other, since a machine that has been idle is slower.
+    const later = (lifecycle) => sleep(pauseMs / 2).then(() => create(lifecycle));
+    const pairs = await repeat(async () => [await later({ preStop: { sleep: { seconds: 1 } } }), await later()], count);
     return median(pairs.map(([, ours]) => ours)) - median(pairs.map(([without]) => without));
   }
   return {

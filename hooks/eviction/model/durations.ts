@@ -24,6 +24,8 @@ export const MAX_RETRY_AFTER_MS = seconds(5);
 export const SHARED_MS = seconds(1);
 /** What rarely changes is shared for longer: a node's health, and the scalers and Services around a new pod. */
 export const STEADY_MS = seconds(5);
+/** An API server's version changes only in an upgrade. */
+export const VERSION_MS = seconds(60);
 /** The longest that a replacement is kept off its node. The API server waits 10 seconds for that webhook. */
 export const BINDING_MS = seconds(8);
 /** The scheduler keeps room for such a replacement, so we look this often whether it has been dropped. */

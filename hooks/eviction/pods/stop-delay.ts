@@ -8,7 +8,7 @@ import { metadataPatch, pointer } from '../../protocol/admission.js';
 import type { ClusterCall } from '../../server/feature.js';
 import { surveyOf } from '../live/locate.js';
 import type { SharedReads } from '../live/shared-reads.js';
-import { STEADY_MS } from '../model/durations.js';
+import { STEADY_MS, VERSION_MS } from '../model/durations.js';
 import { STOP_DELAY } from '../model/marks.js';
 import { graceSecondsOf, hasPreStop, isBehindService, lacksStopDelay, stopDelayOf } from '../model/stop-delay.js';
 
@@ -48,7 +48,7 @@ async function hasService({ metadata }: Pod, shared: SharedReads, kube: Kube): P
 /** Before Kubernetes 1.30, the API server would drop the sleep, and then refuse the pod for its empty hook. */
 async function knowsSleep(shared: SharedReads, kube: Kube): Promise<boolean> {
   const read = () => kube.call<{ minor: string }>({ method: 'GET', path: '/version' });
-  return parseInt((await shared.once('the version', read, STEADY_MS)).minor, 10) >= 30;
+  return parseInt((await shared.once('the version', read, VERSION_MS)).minor, 10) >= 30;
 }
 
 /** The sleep counts against the grace period, so that grows too. A second call for one pod only serves new containers. */
