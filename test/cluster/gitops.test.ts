@@ -254,14 +254,14 @@ t.test('the service reads no Secret, and the operator changes nothing of others'
 });
 
 const roleOf = ({ pod }) => pod.metadata.labels['understudy.internal/role'];
+/** An evicted replica goes on running for some seconds, and keeps its label. */
+const readyReplicas = () => containers.named('understudy').filter(({ isReady }) => isReady);
 const roles = () =>
-  containers
-    .named('understudy')
-    .filter(({ isReady }) => isReady)
+  readyReplicas()
     .map(roleOf)
     .sort((a, b) => a.localeCompare(b))
     .join();
-const withRole = (role) => containers.named('understudy').find((container) => roleOf(container) === role);
+const withRole = (role) => readyReplicas().find((container) => roleOf(container) === role);
 
 t.test('no held pod goes when a replica is frozen, killed or replaced', async (t) => {
   const holds = await beginHolds('lost', 9);
