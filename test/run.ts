@@ -9,7 +9,7 @@ import t from 'tap';
 
 const files = process.argv.slice(2);
 /** Node 24 warns of a library's deprecated calls unless they come from a folder of this name. */
-const OUT = resolve('.tap/node_modules/bundles');
+const OUT = resolve(`.tap/node_modules/bundles/${process.pid}`);
 const TIMEOUT_SECONDS = 900;
 /** It fills two cores by itself, and holds the service to the API server's timeout. */
 const ALONE = ['test/program/flood.test.ts'];
@@ -36,7 +36,7 @@ const bundle = (options) =>
     ...options,
   });
 
-rmSync(OUT, { recursive: true, force: true });
+process.on('exit', () => rmSync(OUT, { recursive: true, force: true }));
 await Promise.all([
   bundle({ entryPoints: [...files, 'test/rig/double/main.ts'], outbase: '.', outdir: OUT }),
   bundle({ entryPoints: ['dist/hooks/cli/main.js'], outdir: join(OUT, 'bin') }),

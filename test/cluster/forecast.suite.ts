@@ -1,7 +1,8 @@
 // Drains pools, and compares both the forecast of `check` and the figures of `report` with what a watch of this test's
 // own has seen. SEED=100 gives other random pools.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { on } from 'node:events';
+import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { predictDrain } from '../../hooks/cli/check.js';
 import { MUTATING } from '../../hooks/cli/webhooks.js';
@@ -90,7 +91,7 @@ export default async function (t, cluster) {
     'cat',
   ]);
   t.teardown(() => reporter.kill());
-  await once(reporter.stderr, 'data');
+  for await (const [line] of on(createInterface(reporter.stderr), 'line')) if (line.startsWith('Watching')) break;
 
   await Promise.all(
     pools.map((pool, index) => {
