@@ -1,4 +1,6 @@
 // `make soak`. SEED, EVICTIONS, WORKLOADS, MODES and STRATEGIES change the run.
+import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
 import { printTable } from '../../hooks/cli/terminal.js';
 import { IS_REAL, WHICH } from '../rig/metacontroller.js';
 import { soak } from './soak.js';
@@ -26,14 +28,14 @@ const MEASURES = {
   belowBudget: 'Dips below a budget with every replica down',
 };
 
-const results = [];
-for (const applyStrategy of STRATEGIES.split(',')) {
-  for (const mode of MODES.split(',')) {
-    const log = (line) => console.error(`${mode}, ${applyStrategy}: ${line}`);
-    const sizes = { evictions: Number(EVICTIONS), workloads: Number(WORKLOADS) };
-    results.push({ mode, applyStrategy, ...(await soak({ mode, applyStrategy, ...sizes, seed: Number(SEED), log })) });
-  }
-}
+const runs = STRATEGIES.split(',').flatMap((applyStrategy) =>
+  MODES.split(',').map((mode) => ({ mode, applyStrategy })),
+);
+const results = await pLimit(availableParallelism()).map(runs, async (run) => {
+  const log = (line) => console.error(`${run.mode}, ${run.applyStrategy}: ${line}`);
+  const sizes = { evictions: Number(EVICTIONS), workloads: Number(WORKLOADS) };
+  return { ...run, ...(await soak({ ...run, ...sizes, seed: Number(SEED), log })) };
+});
 printTable(
   Object.entries(MEASURES).map(([field, title]) => [title, ...results.map((result) => String(result[field]))]),
 );
