@@ -234,7 +234,7 @@ const ReplicaSurgeSpec = Type.Object(
       description: 'The replicas to start from. At any other count, nothing is written.',
     }),
     replicas: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1, description: 'The replicas to run during the surge.' }),
-    applied: Flag('True once the workload was seen raised. If it then goes back to the baseline, it is left there.'),
+    applied: Flag('True once the workload was seen to rise from the baseline. If it then goes back, it is left there.'),
   },
   { description: 'The raise.' },
 );

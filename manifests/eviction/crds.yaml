@@ -642,5 +642,5 @@ spec:
                   description: The replicas to run during the surge.
                 applied:
                   type: boolean
-                  description: True once the workload was seen raised. If it then goes back to the baseline, it is left there.
+                  description: True once the workload was seen to rise from the baseline. If it then goes back, it is left there.
               description: The raise.

@@ -226,5 +226,8 @@ function findTarget(
   const surge = named(surges, surgeName(wanted.kind, wanted.name));
   const created = surge?.metadata.creationTimestamp;
   const raisedAt = created ? instantOf(created) : undefined;
-  return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise: surge?.spec, raisedAt };
+  // A new ReplicaSurge has seen no rise. It says so all the same if a stale server-side apply has brought a deleted one back.
+  const raise =
+    surge?.spec?.applied && surge.metadata.generation === 1 ? { ...surge.spec, applied: undefined } : surge?.spec;
+  return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise, raisedAt };
 }

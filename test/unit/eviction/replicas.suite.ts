@@ -17,6 +17,7 @@ import {
 } from '../../support/observations.js';
 import { TARGET } from '../../support/objects.js';
 import { testService } from '../../support/service.js';
+import { merged } from './world/api.js';
 
 const service = testService([eviction], {
   api: ({ path }) => (path.includes('/evictionautoscalers?') ? { body: { items: [] } } : undefined),
@@ -186,7 +187,7 @@ t.test('the longest names still give distinct, valid ReplicaSurge names', async 
 t.test('write-through', async (t) => {
   const decorate = (object, ...surges) =>
     service.hook('/eviction/replicas/sync', { object, related: { [SURGE_GROUP]: {}, ...grouped(surges) } });
-  const merged = (map, changes) =>
+  const changed = (map, changes) =>
     Object.fromEntries(Object.entries({ ...map, ...changes }).filter(([, value]) => value !== null));
   function written(object, { labels, annotations }) {
     const { metadata } = object;
@@ -194,8 +195,8 @@ t.test('write-through', async (t) => {
       ...object,
       metadata: {
         ...metadata,
-        labels: merged(metadata.labels, labels),
-        annotations: merged(metadata.annotations, annotations),
+        labels: changed(metadata.labels, labels),
+        annotations: changed(metadata.annotations, annotations),
       },
     };
   }
@@ -244,6 +245,32 @@ t.test('write-through', async (t) => {
 t.test('a pod that is displaced while the target is on its way down keeps it raised', async (t) => {
   const lowering = [budget(), deployment({ replicas: 2 }, stamp(1, 2)), ...pods(2)];
   t.equal(replicasIn(await sync(scaler(TARGET, { p0: 1 }), lowering)), 2);
+});
+
+t.test('the end of our own last surge is no reset, however late it comes', async (t) => {
+  const [raised, lowered] = [deployment({ replicas: 2 }, stamp(1, 2)), deployment()];
+  const stored = (spec, generation) => merged(surge(1, 2), { metadata: { generation }, spec });
+
+  /** Syncs once for each view of the target, with the ReplicaSurge that the last sync gave. */
+  async function isResetAfter(views, child) {
+    let answer;
+    for (const target of views) {
+      answer = await sync(scaler(scaling, { p0: 1 }), [budget(), target, pod('p0'), ...(child ? [child] : [])]);
+      const [{ spec }] = answer.children;
+      const hasChanged = JSON.stringify(spec) !== JSON.stringify(child?.spec);
+      child = stored(spec, (child?.metadata.generation ?? 0) + Number(hasChanged));
+    }
+    return !!answer.status.lastResetTime;
+  }
+  t.equal(await isResetAfter([raised, lowered]), false);
+  t.equal(await isResetAfter([raised, raised, raised, lowered, lowered]), false);
+  t.equal(
+    await isResetAfter([raised, lowered], stored({ applied: true }, 1)),
+    false,
+    'nor if a server-side apply has brought the deleted ReplicaSurge back',
+  );
+  t.equal(await isResetAfter([lowered, raised, lowered]), true, 'a replacement by another writer is one');
+  t.equal(await isResetAfter([raised, lowered, raised, lowered]), true, 'also in the surge that follows');
 });
 
 t.test('a workload at 0 replicas is never woken, and that is no fault', async (t) => {

@@ -25,7 +25,7 @@ export const planReplicas: SurgeMode = (situation, { isChosen, mayGrow }) => {
   const { extraPods, refusal } = mayGrow && target.baseline > 0 ? grow() : { extraPods: held, refusal: undefined };
 
   const { baseline, workload, raise, raisedAt = now } = target;
-  const wanted = extraPods > 0 ? { baseline, replicas: baseline + extraPods, applied: isRaised(workload) } : undefined;
+  const wanted = extraPods > 0 ? { baseline, replicas: baseline + extraPods, applied: hasSeenRise(target) } : undefined;
   // A stale sync can overwrite the status. So the ReplicaSurge that shows a reset stays, doing nothing, until the
   // stored status holds the time of that reset.
   const spec = reset.isNew ? raise : wanted;
@@ -39,6 +39,15 @@ export const planReplicas: SurgeMode = (situation, { isChosen, mayGrow }) => {
     wakeAt: reset.isNew ? [now + 1000] : [],
   };
 };
+
+/**
+ * Undefined while the target is still raised from the last surge. We may be about to lower it, and that must not pass for
+ * another writer's reset.
+ */
+function hasSeenRise({ workload, raise }: Target): boolean | undefined {
+  if (!isRaised(workload)) return false;
+  return raise?.applied === undefined ? undefined : true;
+}
 
 /** A raise does not shrink until the cooldown has ended, since the next eviction may follow. */
 function holdRaise(situation: Situation, target: Target, isChosen: boolean): number {
