@@ -36,7 +36,14 @@ const bundle = (options) =>
     ...options,
   });
 
-process.on('exit', () => rmSync(OUT, { recursive: true, force: true }));
+const children = [];
+t.on('spawn', (test) => test.on('process', (child) => children.push(child)));
+process.on('exit', () => {
+  for (const child of children) child.kill();
+  rmSync(OUT, { recursive: true, force: true });
+});
+// A signal would end the process with no exit event.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 await Promise.all([
   bundle({ entryPoints: [...files, 'test/rig/double/main.ts'], outbase: '.', outdir: OUT }),
   bundle({ entryPoints: ['dist/hooks/cli/main.js'], outdir: join(OUT, 'bin') }),
