@@ -37,7 +37,7 @@ unit: build
 	@$(RUN) test/run.ts $(UNIT)
 
 test: build
-	@$(RUN) test/run.ts $(CLUSTER) $(PROGRAM) $(UNIT)
+	@$(RUN) test/run.ts $(CLUSTER) $(UNIT) $(PROGRAM)
 
 # The lines that FILES do not run. The built program counts too, through its source maps, unless a test kills it.
 coverage: FILES = $(UNIT) $(PROGRAM)

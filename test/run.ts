@@ -51,8 +51,9 @@ await Promise.all([
 const env = {
   ...process.env,
   TAP_TIMEOUT: String(TIMEOUT_SECONDS),
-  // The cores are full, so a Go program's further threads would only cost time.
+  // The cores are full, so a Go program's further threads and frequent collections would only cost time.
   GOMAXPROCS: '1',
+  GOGC: '400',
   BUNDLED_BIN: join(OUT, 'bin/main.mjs'),
   BUNDLED_DOUBLE: join(OUT, 'test/rig/double/main.mjs'),
 };
