@@ -8,10 +8,9 @@ export const HEARTBEAT = 'heartbeat';
 
 /** A ping is never marked, so each entry of the webhook answers it. */
 export function answerPing(value: string, entry: string, heartbeatAgeMs: number | undefined): Verdict {
-  const warnings = [PING, `entry ${entry}`];
-  if (value !== HEARTBEAT) return { warnings };
-  // Metacontroller may be calling another replica, so let the next ping reach that one.
-  return { warnings: [...warnings, `${HEARTBEAT} ${heartbeatAgeMs ?? 'never'}`], closeConnection: true };
+  const heartbeat = value === HEARTBEAT ? [`${HEARTBEAT} ${heartbeatAgeMs ?? 'never'}`] : [];
+  // The next call must be routed anew: a standby may become the primary, and Metacontroller may be calling another replica.
+  return { warnings: [PING, `entry ${entry}`, ...heartbeat], closeConnection: true };
 }
 
 /** Which of `primary`, `standby` and `any` have answered. */

@@ -53,6 +53,8 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, loa
           metrics.errors.inc({ route: name });
           const about = { namespace: request.namespace, name: request.name };
           log.error({ ...about, error: (error as Error).message }, 'allowed unchanged after a failure');
+          // The route may have wanted that, and another replica may do better.
+          reply.header('connection', 'close');
           return reviewOf(request.uid, {});
         }
       }

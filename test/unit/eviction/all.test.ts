@@ -4,6 +4,7 @@ import './ahead.suite.js';
 import './attempts.suite.js';
 import './auto.suite.js';
 import './binding.suite.js';
+import './entries.suite.js';
 import './faithful-copy.suite.js';
 import './floors.suite.js';
 import './generated.suite.js';
