@@ -4,7 +4,7 @@ import { DraftPod, Eviction, KubeObject, Node, Pod, Workload } from '../../schem
 import { CustomizeRequest, DecoratorRequest } from '../../schemas/metacontroller.js';
 import type { Feature } from '../server/feature.js';
 import { syncNode } from './cordon/sync.js';
-import { ENTRIES, verdictAt } from './gate/entries.js';
+import { ENTRIES, optionsOf, verdictAt } from './gate/entries.js';
 import { Gate } from './gate/webhook.js';
 import { SharedReads } from './live/shared-reads.js';
 import { evictionMetrics } from './metrics.js';
@@ -43,13 +43,18 @@ export const eviction: Feature = (host) => {
 
   // Notice that pods are asked to leave, and hold those that must wait.
   for (const entry of ENTRIES) {
-    host.webhook(entry === 'any' ? 'eviction' : `eviction/${entry}`, Eviction, async (request, call) => {
-      const ping = request.object.metadata?.annotations?.[PING];
-      if (ping) return answerPing(ping, entry, heartbeatAt && Math.max(0, Math.round(call.now - heartbeatAt)));
-      const { outcome, denial } = await gate.review(request, call);
-      metrics.attempt({ outcome });
-      return verdictAt(entry, request.object, denial);
-    });
+    host.webhook(
+      entry === 'any' ? 'eviction' : `eviction/${entry}`,
+      Eviction,
+      async (request, call) => {
+        const ping = request.object.metadata?.annotations?.[PING];
+        if (ping) return answerPing(ping, entry, heartbeatAt && Math.max(0, Math.round(call.now - heartbeatAt)));
+        const { outcome, denial } = await gate.review(request, call);
+        metrics.attempt({ outcome });
+        return verdictAt(entry, request.object, denial);
+      },
+      optionsOf(entry),
+    );
   }
   host.clusterHook('/eviction/nodes/sync', DecoratorRequest(Node, {}, {}), ({ object }, call) =>
     syncNode(object, settings, shared, call),

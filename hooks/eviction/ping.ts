@@ -9,7 +9,7 @@ export const HEARTBEAT = 'heartbeat';
 /** A ping is never marked, so each entry of the webhook answers it. */
 export function answerPing(value: string, entry: string, heartbeatAgeMs: number | undefined): Verdict {
   const heartbeat = value === HEARTBEAT ? [`${HEARTBEAT} ${heartbeatAgeMs ?? 'never'}`] : [];
-  // The next call must be routed anew: a standby may become the primary, and Metacontroller may be calling another replica.
+  // The next ping must be routed anew, since Metacontroller may be calling another replica.
   return { warnings: [PING, `entry ${entry}`, ...heartbeat], closeConnection: true };
 }
 

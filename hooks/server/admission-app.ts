@@ -7,7 +7,7 @@ import { validate } from '../../schemas/validate.js';
 import { reviewOf } from '../protocol/admission.js';
 import { clusterCalls } from './cluster-call.js';
 import type { AdmissionRoutes } from './feature.js';
-import { createApp, type Dependencies, type Load, tokenMatcher } from './http.js';
+import { createApp, type Dependencies, type Lifecycle, tokenMatcher } from './http.js';
 import { routeMetrics } from './metrics.js';
 import { Refusal } from './refusal.js';
 
@@ -19,10 +19,16 @@ const MAX_TIMEOUT_SECONDS = 30;
 /** Time for the connection and for the answer's way back. */
 const MARGIN_MS = 500;
 
-export function admissionApp(dependencies: Dependencies, registry: Registry, load: Load) {
+export function admissionApp(dependencies: Dependencies, registry: Registry, lifecycle: Lifecycle) {
   const { settings, kube, clock } = dependencies;
   const metrics = routeMetrics(registry, 'webhook');
-  const { app, add } = createApp(dependencies, { url: '/admit/:token/*', bodyMiB: BODY_MIB, metrics, check, load });
+  const { app, add } = createApp(dependencies, {
+    url: '/admit/:token/*',
+    bodyMiB: BODY_MIB,
+    metrics,
+    check,
+    ...lifecycle,
+  });
   const clusterCall = clusterCalls(clock);
   const isToken = tokenMatcher(settings.admissionToken);
 
@@ -32,7 +38,7 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, loa
 
   const schemas: TSchema[] = [AdmissionReview];
   const routes: AdmissionRoutes = {
-    webhook(path, schema, admit) {
+    webhook(path, schema, admit, options) {
       const [name = path] = path.split('/');
       schemas.push(schema);
       async function decide(request: Static<typeof AdmissionReview>['request'], log: FastifyBaseLogger) {
@@ -53,12 +59,10 @@ export function admissionApp(dependencies: Dependencies, registry: Registry, loa
           metrics.errors.inc({ route: name });
           const about = { namespace: request.namespace, name: request.name };
           log.error({ ...about, error: (error as Error).message }, 'allowed unchanged after a failure');
-          // The route may have wanted that, and another replica may do better.
-          reply.header('connection', 'close');
           return reviewOf(request.uid, {});
         }
       }
-      add(path, { name, answer });
+      add(path, { name, answer, ...options });
     },
   };
   return { app, routes, schemas };

@@ -50,6 +50,7 @@ export interface AdmissionRoutes {
     path: string,
     schema: T,
     admit: (request: AdmissionRequest<Static<T>>, call: ClusterCall) => Verdict | Promise<Verdict>,
+    options?: { closesConnection?: boolean },
   ): void;
 }
 

@@ -7,7 +7,7 @@ import { validate } from '../../schemas/validate.js';
 import { jsonLength, MIB } from './bodies.js';
 import { clusterCalls } from './cluster-call.js';
 import type { HookRoutes } from './feature.js';
-import { createApp, type Dependencies, type Load, tokenMatcher } from './http.js';
+import { createApp, type Dependencies, type Lifecycle, tokenMatcher } from './http.js';
 import { routeMetrics } from './metrics.js';
 import { Refusal } from './refusal.js';
 import type { Turns } from './turns.js';
@@ -19,16 +19,10 @@ const NO_TOKEN_MIB = 1;
 
 const Query = Type.Object({ now: Type.Optional(Time()) });
 
-interface Options {
-  load: Load;
-  turns: Turns;
-  isStopping: () => boolean;
-}
-
-export function hookApp(dependencies: Dependencies, registry: Registry, { load, turns, isStopping }: Options) {
+export function hookApp(dependencies: Dependencies, registry: Registry, lifecycle: Lifecycle, turns: Turns) {
   const { settings, kube, clock } = dependencies;
   const metrics = routeMetrics(registry, 'hook');
-  const { app, add } = createApp(dependencies, { url: '*', bodyMiB: BODY_MIB, metrics, load, turns });
+  const { app, add } = createApp(dependencies, { url: '*', bodyMiB: BODY_MIB, metrics, turns, ...lifecycle });
   const clusterCall = clusterCalls(clock);
   const isToken = tokenMatcher(settings.hookToken);
   const hasToken = ({ headers }: FastifyRequest) => isToken(/^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1]);
@@ -57,7 +51,7 @@ export function hookApp(dependencies: Dependencies, registry: Registry, { load, 
   app.get('/healthz', () => ({ status: 'ok' }));
   // The API server's health is left out on purpose: the pure hooks work without it, and the webhooks fail open.
   app.get('/readyz', (_request, reply) =>
-    isStopping() ? reply.code(503).send({ status: 'stopping' }) : { status: 'ok' },
+    lifecycle.isStopping() ? reply.code(503).send({ status: 'stopping' }) : { status: 'ok' },
   );
   app.get('/metrics', async (_request, reply) => reply.type(registry.contentType).send(await registry.metrics()));
 

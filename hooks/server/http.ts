@@ -24,19 +24,26 @@ interface Route {
   /** Throws to refuse a request before its body is read. */
   check?(request: FastifyRequest): void;
   answer(json: unknown, request: FastifyRequest, reply: FastifyReply): unknown;
+  /** After each answer, also after an error. */
+  closesConnection?: boolean;
 }
 
 /** Loads the optional feature that has routes such as this one, if there is any. */
-export type Load = (path: string) => Promise<void> | undefined;
+type Load = (path: string) => Promise<void> | undefined;
 
-interface Options {
+/** What the service gives each of its apps. */
+export interface Lifecycle {
+  load: Load;
+  isStopping: () => boolean;
+}
+
+interface Options extends Lifecycle {
   /** A route's path is what the `*` at its end stands for. */
   url: string;
   bodyMiB: number;
   metrics: RouteMetrics;
   /** Throws to refuse a request to any path. */
   check?(request: FastifyRequest): void;
-  load: Load;
   /** Without it, a request is answered at once. */
   turns?: Turns;
 }
@@ -95,6 +102,12 @@ export function createApp({ settings, logStream }: Dependencies, options: Option
     request.raw.resume();
     reply.removeHeader('connection');
     return reply.code(status).send({ error: message });
+  });
+
+  app.addHook('onSend', (request, reply, _payload, done) => {
+    // As we stop, a caller would send its next request just as we close the connection. It then fails, or fails open.
+    if (options.isStopping() || routeOf(request)?.closesConnection) reply.header('connection', 'close');
+    done();
   });
 
   app.addHook('onResponse', (request, reply, done) => {

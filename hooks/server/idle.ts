@@ -7,13 +7,18 @@ import type { Socket } from 'node:net';
 const TRY_AGAIN =
   'HTTP/1.1 503 Service Unavailable\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
 
-/** Gives a function that ends the idle connections, and resolves once their callers have closed them. */
-export function followIdleConnections(server: Server): () => Promise<void> {
+/**
+ * Ends each connection that brings no call within `unusedMs`. Gives a function that ends all idle connections, and
+ * resolves once their callers have closed them.
+ */
+export function followIdleConnections(server: Server, unusedMs: number): () => Promise<void> {
   const idle = new Set<Socket>();
 
   server.on('secureConnection', (socket: Socket) => {
     idle.add(socket);
     socket.once('close', () => idle.delete(socket));
+    // If we have been busy, a call may be waiting to be read. That comes between the timer and the immediate.
+    setTimeout(setImmediate, unusedMs, () => socket.bytesRead === 0 && dismiss(socket)).unref();
   });
 
   server.prependListener('request', ({ socket }: IncomingMessage, response: ServerResponse) => {

@@ -19,9 +19,11 @@ const COMMON = { handshakeTimeout: 15_000, keepAliveTimeout: IDLE_MS, connection
 export const TIMEOUTS = {
   // A busy service reads a large body slowly, and Metacontroller waits 30 s for a sync.
   hooks: { ...COMMON, headersTimeout: 10_000, requestTimeout: 30_000 },
-  // A call that we end fails open, so the API server always gives up first. It keeps a connection that it has opened
-  // and not needed, and Node counts that time as the first request's.
+  // A call that we end fails open, so the API server always gives up first.
   admission: { ...COMMON, headersTimeout: IDLE_MS, requestTimeout: IDLE_MS },
+  // The API server keeps a connection that it has opened and not needed. If we became the primary meanwhile, its next call
+  // for a standby would reach us.
+  unusedMs: 2000,
 };
 /** The kernel lowers it to `net.core.somaxconn`. Past Node's default of 511, a burst of connections would lose seconds. */
 const BACKLOG = 65_535;
@@ -40,7 +42,7 @@ export async function listen(service: Service, settings: Settings, timeouts = TI
     const pair = readKeyPair(settings.tlsDir);
     const forAdmission = https.createServer({ ...timeouts.admission, ...pair }, toAdmission);
     forAdmission.on('connection', service.turns.noteConnection);
-    dismissIdle = followIdleConnections(forAdmission);
+    dismissIdle = followIdleConnections(forAdmission, timeouts.unusedMs);
     const secure = [
       await open('TLS_PORT', settings.tlsPort, https.createServer({ ...timeouts.hooks, ...pair }, toHooks)),
       await open('ADMISSION_PORT', settings.admissionPort, forAdmission),

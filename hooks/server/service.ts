@@ -13,16 +13,10 @@ export function buildService(features: (Feature | OptionalFeature)[], dependenci
   const registry = new Registry();
   let stopping = false;
   const turns = new Turns();
-  const hooks = hookApp(dependencies, registry, { load, turns, isStopping: () => stopping });
-  const admission = admissionApp(dependencies, registry, load);
+  const lifecycle = { load, isStopping: () => stopping };
+  const hooks = hookApp(dependencies, registry, lifecycle, turns);
+  const admission = admissionApp(dependencies, registry, lifecycle);
   const { settings, clock, kube } = dependencies;
-  // A caller would send its next request on a kept-alive connection just as we close that. It then fails, or fails open.
-  for (const { app } of [hooks, admission]) {
-    app.addHook('onSend', (_request, reply, _payload, done) => {
-      if (stopping) reply.header('connection', 'close');
-      done();
-    });
-  }
 
   const host = { ...hooks.routes, ...admission.routes, settings, registry, clock, kube };
   const optional: (OptionalFeature & { started?: Promise<void> })[] = [];

@@ -4,23 +4,25 @@ import { PING } from '../../../hooks/eviction/ping.js';
 import { ADMISSION_TOKEN } from '../../support/service.js';
 import { liveService } from './live.js';
 
-const CALLS = {
-  'an eviction': { name: 'p0', object: {} },
-  "the operator's check": { name: 'p0', object: { metadata: { annotations: { [PING]: 'true' } } } },
-  'a call that fails': { object: {} },
-};
+const CALLS = [
+  ['an eviction', 200, { name: 'p0', object: {} }],
+  ["the operator's check", 200, { name: 'p0', object: { metadata: { annotations: { [PING]: 'true' } } } }],
+  ['a call that fails', 200, { object: {} }],
+  ['a malformed call', 400, { uid: 1 }],
+  ['a call with another token', 401, { name: 'p0', object: {} }, 'old'],
+];
 
-for (const [title, request] of Object.entries(CALLS)) {
+for (const [title, status, request, token = ADMISSION_TOKEN] of CALLS) {
   t.test(`the standby's entry closes its connection after ${title}`, async (t) => {
     const { statusCode, headers } = await liveService([]).admission.inject({
       method: 'POST',
-      url: `/admit/${ADMISSION_TOKEN}/eviction/standby`,
+      url: `/admit/${token}/eviction/standby`,
       payload: {
         apiVersion: 'admission.k8s.io/v1',
         kind: 'AdmissionReview',
         request: { uid: 'u', namespace: 'shop', ...request },
       },
     });
-    t.same([statusCode, headers.connection], [200, 'close']);
+    t.same([statusCode, headers.connection], [status, 'close']);
   });
 }

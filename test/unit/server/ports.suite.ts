@@ -31,7 +31,7 @@ const limited = (ms) => ({
 async function listening(t, timeouts) {
   const service = testService(features);
   const settings = readSettings({ TLS_DIR, PORT: '0', TLS_PORT: '0', ADMISSION_PORT: '0' });
-  t.teardown(await listen(service, settings, timeouts));
+  t.teardown(await listen(service, settings, { ...TIMEOUTS, ...timeouts }));
   return service.logs.find(({ msg }) => msg === 'listening');
 }
 
@@ -61,12 +61,24 @@ t.test('a connection that never finishes its handshake or its headers is closed'
 });
 
 t.test("the hooks' timeouts do not end a connection of the API server that is slow, or not needed yet", async (t) => {
-  const { port, admissionPort } = await listening(t, { ...TIMEOUTS, hooks: limited(100) });
+  const { port, admissionPort } = await listening(t, { hooks: limited(100), unusedMs: 60_000 });
   const [beforeHandshake, unused] = [plain(admissionPort), secure(admissionPort)];
   await once(plain(port).resume(), 'close');
   const late = tls.connect({ socket: beforeHandshake, host: '127.0.0.1', ca: secrets.authority.cert });
   for (const socket of [late, unused]) t.match(await post(socket, '/missing', '{}'), /^HTTP\/1.1 404/);
 });
+
+t.test(
+  'a connection to the admission port that brings no call is told to try again, and a used one stays',
+  async (t) => {
+    const { admissionPort } = await listening(t, { unusedMs: 300 });
+    const used = secure(admissionPort);
+    used.write('GET /missing HTTP/1.1\r\nhost: a\r\n\r\n');
+    await once(used, 'readable');
+    t.match(await text(secure(admissionPort)), /^HTTP\/1.1 503 .*\r\nRetry-After: 0\r\n/);
+    t.same((await post(used, '/missing', '{}')).match(/HTTP\/1.1 \d+/g), ['HTTP/1.1 404', 'HTTP/1.1 404']);
+  },
+);
 
 t.test('the API server gives a call or an idle connection up before the admission port does', async (t) => {
   const webhooks = readFileSync(join(ROOT, 'manifests/eviction/webhooks.yaml'), 'utf8');
