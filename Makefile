@@ -30,7 +30,7 @@ UNIT := $(shell find test/unit -name '*.test.ts' | sort)
 RANDOM := $(patsubst %,test/unit/eviction/%.test.ts,properties holds hazards with-and-without)
 PROGRAM := $(wildcard test/program/*.test.ts)
 # The longest come first, so that no core waits at the end.
-FIRST := $(patsubst %,test/cluster/%.test.ts,gitops install drains operations floors outages busy-upgrade budgets optional)
+FIRST := $(patsubst %,test/cluster/%.test.ts,gitops install drains floors budgets busy-upgrade)
 CLUSTER := $(FIRST) $(filter-out $(FIRST),$(wildcard test/cluster/*.test.ts))
 
 unit: build

@@ -26,10 +26,8 @@ import { scaler, TARGET } from '../support/objects.js';
 import { helm, IMAGE, MANIFESTS, overlay, readManifest, template, TOKENS } from '../support/renders.js';
 import { othersUpTo, setScene } from '../support/scene.js';
 
-const previous = await buildLastRelease();
 const RELEASED = {
-  manifests: join(previous, 'manifests'),
-  command: join(previous, 'dist/hooks/cli/main.js'),
+  ...(await buildLastRelease()),
   repository: 'example.com/released',
   image: 'example.com/released:0.3.0',
 };

@@ -35,7 +35,7 @@ const { devDependencies } = JSON.parse(readFileSync(join(source, 'package.json')
 const unused = Object.keys(devDependencies).filter((name) => name !== 'typescript' && !name.startsWith('@types/'));
 await sh(source, `npm uninstall --package-lock-only --ignore-scripts ${unused.join(' ')}`);
 const config = JSON.parse(readFileSync(join(source, 'tsconfig.json'), 'utf8'));
-config.compilerOptions.noCheck = true;
+Object.assign(config.compilerOptions, { noCheck: true, noResolve: true });
 writeFileSync(join(source, 'tsconfig.json'), JSON.stringify(config));
 await sh(source, 'git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test');
 

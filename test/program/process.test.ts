@@ -9,7 +9,7 @@ import t from 'tap';
 import { completeSecrets, writeSecrets } from '../../hooks/installation/secrets.js';
 import { readKeyPair } from '../../hooks/server/certificate.js';
 import { asPod, scratch } from '../rig/files.js';
-import { DIST, ROOT, run, until } from '../rig/processes.js';
+import { BIN, ROOT, run, until } from '../rig/processes.js';
 import { program } from '../rig/programs.js';
 import { apiServer, authority, respond } from '../support/api-server.js';
 import { evictions } from '../support/evictions.js';
@@ -114,7 +114,7 @@ t.test('a fault at start is one line that names it', async (t) => {
       /found no cluster/,
     ],
   ]) {
-    const { code, stderr } = await run(process.execPath, [DIST, 'serve'], { env });
+    const { code, stderr } = await run(process.execPath, [BIN, 'serve'], { env });
     t.same([code, stderr.trim().split('\n').length], [2, 1]);
     t.match(stderr, message);
   }

@@ -65,7 +65,7 @@ export async function runContainers(cluster, namespaces, images = {}) {
     if (!environment) return;
     const [{ args, image }] = pod.spec.containers;
     // Both waits are cut short, to save time.
-    const quick = args[0] === 'operator' ? ['--interval=1s'] : [];
+    const quick = args[0] === 'operator' ? ['--interval=3s'] : [];
     const env = { ...environment, HOST: host, SHUTDOWN_DELAY_SECONDS: '1' };
     const log = join(cluster.directory, `${pod.metadata.name}.log`);
     await patchStatus(pod, { phase: 'Running' });

@@ -7,7 +7,7 @@ import { newAuthority, newCertificate } from '../../hooks/installation/certifica
 import { connect } from '../../hooks/kube/connect.js';
 import { toYaml } from '../../hooks/kube/yaml.js';
 import { writeKubeconfig } from './files.js';
-import { freePort, start } from './processes.js';
+import { freePort, LESS_COLLECTING, start } from './processes.js';
 import { program } from './programs.js';
 
 const USERS = ['admin', 'metacontroller', 'peer'];
@@ -15,9 +15,6 @@ const SERVICE_USER = 'system:serviceaccount:understudy:understudy';
 
 /** The simulated kubelet sends none, so the node lifecycle controller would evict everything. */
 const WITHOUT_HEARTBEATS = { controllers: '*,-node-lifecycle-controller' };
-
-/** Trades memory for CPU in a Go program. */
-export const LESS_COLLECTING = { GOGC: '400' };
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',

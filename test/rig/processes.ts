@@ -14,9 +14,13 @@ export const DIST = join(ROOT, 'dist/hooks/cli/main.js');
 /** The same, or the bundle that test/run.ts has made of it, which starts in a quarter of the time. */
 export const BIN = process.env.BUNDLED_BIN ?? DIST;
 
-const running = new Set();
+/** Trades memory for CPU in a Go program. */
+export const LESS_COLLECTING = { GOGC: '400' };
+
+/** Each child, with the signal that it gets when this process exits. */
+const running = new Map();
 // First, so that nothing is still writing to a scratch folder when that is removed.
-process.prependListener('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+process.prependListener('exit', () => running.forEach((signal, child) => child.kill(signal)));
 // A signal would end the process with no exit event. tap sends SIGALRM when a test has run out of time.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGALRM']) {
   process.on(signal, () => setImmediate(() => process.exit(process.exitCode ?? 128 + constants.signals[signal])));
@@ -25,8 +29,8 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGALRM']) {
 /** The test's own loader is not for its children. */
 const environment = (env) => ({ ...process.env, NODE_OPTIONS: '', ...env });
 
-function track(child) {
-  running.add(child);
+export function track(child, signal = 'SIGKILL') {
+  running.set(child, signal);
   return child.once('exit', () => running.delete(child));
 }
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../hooks/kube/connect.js';
 import { NODES } from '../../hooks/kube/resources.js';
 import { startCluster, until } from '../rig/cluster.js';
-import { LESS_COLLECTING } from '../rig/control-plane.js';
+import { LESS_COLLECTING } from '../rig/processes.js';
 import { tryEviction } from '../support/drainer.js';
 import { isStandIn } from '../support/objects.js';
 import { seeded } from '../support/random.js';

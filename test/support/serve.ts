@@ -2,9 +2,9 @@
 import { join } from 'node:path';
 import { completeSecrets, writeSecrets } from '../../hooks/installation/secrets.js';
 import { scratch } from '../rig/files.js';
-import { DIST, start } from '../rig/processes.js';
+import { BIN, start } from '../rig/processes.js';
 
-export async function serve({ env = {}, command = [process.execPath, DIST, 'serve'], tls = false } = {}) {
+export async function serve({ env = {}, command = [process.execPath, BIN, 'serve'], tls = false } = {}) {
   const directory = scratch();
   const secrets = await completeSecrets({}, ['127.0.0.1'], Date.now());
   writeSecrets(secrets, directory);
