@@ -1,7 +1,7 @@
 // How a raised workload remembers its baseline: in two labels.
 //
 // Annotations would not do. A Deployment copies them to its ReplicaSets, from where `rollout undo` brings old ones back.
-import type { Raise } from '../../../schemas/eviction.js';
+import type { Raise, ReplicaSurge } from '../../../schemas/eviction.js';
 import type { Pod, Workload } from '../../../schemas/kubernetes.js';
 import { digest } from '../../kube/names.js';
 
@@ -23,6 +23,19 @@ export const isRaised = (workload: Workload) =>
 /** Any count that we did not set is the baseline. */
 export const baselineOf = (workload: Workload) =>
   (isRaised(workload) ? countIn(workload, BASELINE) : undefined) ?? replicasOf(workload);
+
+/**
+ * A ReplicaSurge's `applied`. It is undefined while the workload is still raised from the last surge. We may be about to
+ * lower it, and that must not pass for another writer's reset.
+ */
+export function hasSeenRise(workload: Workload, raise: Raise | undefined): boolean | undefined {
+  if (!isRaised(workload)) return false;
+  return raise?.applied === undefined ? undefined : true;
+}
+
+/** A new ReplicaSurge has seen no rise. It says so all the same if a stale server-side apply has brought a deleted one back. */
+export const raiseIn = (surge: ReplicaSurge | undefined): Raise | undefined =>
+  surge?.spec?.applied && surge.metadata.generation === 1 ? { ...surge.spec, applied: undefined } : surge?.spec;
 
 /** We raised it, and someone put it back. */
 export const wasReset = (workload: Workload, raise: Raise) =>

@@ -13,7 +13,7 @@ import {
 import { matches } from '../../kube/selector.js';
 import { instantOf } from '../../kube/time.js';
 import { named, objectsIn } from '../../protocol/metacontroller.js';
-import { baselineOf, surgeName } from './baseline.js';
+import { baselineOf, raiseIn, surgeName } from './baseline.js';
 import { isStandIn } from './marks.js';
 import { migrate, migratePod } from './migrate.js';
 import { isCordonInForce, isDraining, lostSince } from './nodes.js';
@@ -226,8 +226,5 @@ function findTarget(
   const surge = named(surges, surgeName(wanted.kind, wanted.name));
   const created = surge?.metadata.creationTimestamp;
   const raisedAt = created ? instantOf(created) : undefined;
-  // A new ReplicaSurge has seen no rise. It says so all the same if a stale server-side apply has brought a deleted one back.
-  const raise =
-    surge?.spec?.applied && surge.metadata.generation === 1 ? { ...surge.spec, applied: undefined } : surge?.spec;
-  return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise, raisedAt };
+  return { kind: wanted.kind, key, workload, baseline: baselineOf(workload), raise: raiseIn(surge), raisedAt };
 }

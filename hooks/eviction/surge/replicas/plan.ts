@@ -2,7 +2,7 @@
 import { type Raise, REPLICA_SURGES } from '../../../../schemas/eviction.js';
 import { isReady } from '../../../kube/pods.js';
 import { timestamp } from '../../../kube/time.js';
-import { isBeyondOrdinals, isRaised, replicasOf, surgeName, wasReset } from '../../model/baseline.js';
+import { hasSeenRise, isBeyondOrdinals, isRaised, replicasOf, surgeName, wasReset } from '../../model/baseline.js';
 import { WRITE_MS } from '../../model/durations.js';
 import type { Target } from '../../model/observe.js';
 import { problem } from '../../model/problems.js';
@@ -25,7 +25,8 @@ export const planReplicas: SurgeMode = (situation, { isChosen, mayGrow }) => {
   const { extraPods, refusal } = mayGrow && target.baseline > 0 ? grow() : { extraPods: held, refusal: undefined };
 
   const { baseline, workload, raise, raisedAt = now } = target;
-  const wanted = extraPods > 0 ? { baseline, replicas: baseline + extraPods, applied: hasSeenRise(target) } : undefined;
+  const wanted =
+    extraPods > 0 ? { baseline, replicas: baseline + extraPods, applied: hasSeenRise(workload, raise) } : undefined;
   // A stale sync can overwrite the status. So the ReplicaSurge that shows a reset stays, doing nothing, until the
   // stored status holds the time of that reset.
   const spec = reset.isNew ? raise : wanted;
@@ -39,15 +40,6 @@ export const planReplicas: SurgeMode = (situation, { isChosen, mayGrow }) => {
     wakeAt: reset.isNew ? [now + 1000] : [],
   };
 };
-
-/**
- * Undefined while the target is still raised from the last surge. We may be about to lower it, and that must not pass for
- * another writer's reset.
- */
-function hasSeenRise({ workload, raise }: Target): boolean | undefined {
-  if (!isRaised(workload)) return false;
-  return raise?.applied === undefined ? undefined : true;
-}
 
 /** A raise does not shrink until the cooldown has ended, since the next eviction may follow. */
 function holdRaise(situation: Situation, target: Target, isChosen: boolean): number {
