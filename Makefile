@@ -36,8 +36,9 @@ CLUSTER := $(FIRST) $(filter-out $(FIRST),$(wildcard test/cluster/*.test.ts))
 unit: build
 	@$(RUN) test/run.ts $(UNIT)
 
+# Some thirty programs share the cores. If a process that wakes preempts no other, and timers may be 2 ms late, they switch less.
 test: build
-	@$(RUN) test/run.ts $(CLUSTER) $(UNIT) $(PROGRAM)
+	@chrt --batch --pid 0 $$$$; echo 2000000 >/proc/self/timerslack_ns; exec $(RUN) test/run.ts $(CLUSTER) $(PROGRAM) $(UNIT)
 
 # The lines that FILES do not run. The built program counts too, through its source maps, unless a test kills it.
 coverage: FILES = $(UNIT) $(PROGRAM)

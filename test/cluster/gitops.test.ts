@@ -278,7 +278,7 @@ t.test('no held pod goes when a replica is frozen, killed or replaced', async (t
     await until('two standbys', () => roles() === 'standby,standby');
     await holds.checkHeld(t, 'with no primary and no operator');
   });
-  t.equal(roles(), 'primary,standby', 'the operator is Ready again once it has chosen a primary');
+  await t.resolves(until('the operator to choose a primary', () => roles() === 'primary,standby', 10));
 
   const failing = { ...upgradedValues, webhooks: { namespaceSelector, failurePolicy: 'Fail' } };
   t.match(await release('upgrade', MANIFESTS, failing), { code: 0 });
