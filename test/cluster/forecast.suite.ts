@@ -152,6 +152,8 @@ export default async function (t, cluster) {
   t.test(
     'status names the way out for a crash-looping pod, and the extra pods of a cordon with no drain',
     async (t) => {
+      // The nodes that earlier tests have left cordoned count against MAX_SURGE_AHEAD_PODS.
+      t.match(await cluster.kubectl('uncordon', '--selector=pool!=ample'), { code: 0 });
       const scene = await setScene(cluster, 'cordoned', { budget: null, scaler: { minAvailable: 'auto' } });
       await scene.kubectl('cordon', scene.node);
       await scene.untilReason('Surging');
