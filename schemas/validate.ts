@@ -8,14 +8,33 @@ export class BadInput extends Error {}
 // Nothing is coerced, filled in or stripped: a handler sees what was sent.
 const ajv = new Ajv({
   strict: false,
-  // Both only slow the start down.
+  // These only slow the start down.
+  inlineRefs: false,
   validateSchema: false,
   code: { optimize: false },
   formats: { 'date-time': (text: string) => !Number.isNaN(Date.parse(text)) },
 });
 
-/** Ajv compiles each schema only once. */
-export const compile = (schema: TSchema): ValidateFunction => ajv.compile(schema);
+const validators = new Map<TSchema, ValidateFunction>();
+/** The name that Ajv has for each part of a schema, by the part's JSON. */
+const names = new Map<string, string>();
+
+/** A replacer for `JSON.stringify`. Many schemas hold a pod or metadata, and Ajv compiles a part that has a name only once. */
+function byReference(key: string, part: { properties?: object } | null): unknown {
+  if (key === '' || !part?.properties) return part;
+  const json = JSON.stringify(part, byReference);
+  if (!names.has(json)) {
+    names.set(json, `part${names.size}`);
+    ajv.addSchema(JSON.parse(json) as object, names.get(json));
+  }
+  return { $ref: names.get(json) };
+}
+
+export function compile(schema: TSchema): ValidateFunction {
+  const isValid = validators.get(schema) ?? ajv.compile(JSON.parse(JSON.stringify(schema, byReference)) as object);
+  validators.set(schema, isValid);
+  return isValid;
+}
 
 /** Gives `value` back with its type, or throws BadInput. `subject` starts the path in the message. */
 export function validate<T extends TSchema>(schema: T, value: unknown, subject: string): Static<T> {
