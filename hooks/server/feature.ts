@@ -50,7 +50,7 @@ export interface AdmissionRoutes {
     path: string,
     schema: T,
     admit: (request: AdmissionRequest<Static<T>>, call: ClusterCall) => Verdict | Promise<Verdict>,
-    options?: { closesConnection?: boolean },
+    options?: { keepAlive?: boolean },
   ): void;
 }
 

@@ -24,8 +24,8 @@ interface Route {
   /** Throws to refuse a request before its body is read. */
   check?(request: FastifyRequest): void;
   answer(json: unknown, request: FastifyRequest, reply: FastifyReply): unknown;
-  /** After each answer, also after an error. */
-  closesConnection?: boolean;
+  /** If false, the connection is closed after each answer, also after an error. */
+  keepAlive?: boolean;
 }
 
 /** Loads the optional feature that has routes such as this one, if there is any. */
@@ -106,7 +106,7 @@ export function createApp({ settings, logStream }: Dependencies, options: Option
 
   app.addHook('onSend', (request, reply, _payload, done) => {
     // As we stop, a caller would send its next request just as we close the connection. It then fails, or fails open.
-    if (options.isStopping() || routeOf(request)?.closesConnection) reply.header('connection', 'close');
+    if (options.isStopping() || routeOf(request)?.keepAlive === false) reply.header('connection', 'close');
     done();
   });
 

@@ -6,7 +6,7 @@ import { metadataPatch } from '../../protocol/admission.js';
 export const ENTRIES = ['primary', 'standby', 'any'] as const;
 
 /** A standby may become the primary. A connection that stayed open would then make both entries reach one replica. */
-export const optionsOf = (entry: (typeof ENTRIES)[number]) => ({ closesConnection: entry === 'standby' });
+export const optionsOf = (entry: (typeof ENTRIES)[number]) => ({ keepAlive: entry !== 'standby' });
 
 /** On an Eviction that we have let go. The later entries skip it. */
 export const JUDGED = 'understudy.internal/judged';
