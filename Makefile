@@ -30,15 +30,16 @@ UNIT := $(shell find test/unit -name '*.test.ts' | sort)
 RANDOM := $(patsubst %,test/unit/eviction/%.test.ts,properties holds hazards with-and-without)
 PROGRAM := $(wildcard test/program/*.test.ts)
 # The longest come first, so that no core waits at the end.
-FIRST := $(patsubst %,test/cluster/%.test.ts,gitops install drains floors budgets busy-upgrade)
-CLUSTER := $(FIRST) $(filter-out $(FIRST),$(wildcard test/cluster/*.test.ts))
+FIRST := $(patsubst %,test/cluster/%.test.ts,gitops install drains floors budgets upgrade busy-upgrade)
+FIRST += test/unit/eviction/all.test.ts test/unit/eviction/properties.test.ts
+ALL := $(FIRST) $(filter-out $(FIRST),$(wildcard test/cluster/*.test.ts) $(PROGRAM) $(UNIT))
 
 unit: build
 	@$(RUN) test/run.ts $(UNIT)
 
 # Some thirty programs share the cores. If a process that wakes preempts no other, and timers may be 2 ms late, they switch less.
 test: build
-	@chrt --batch --pid 0 $$$$; echo 2000000 >/proc/self/timerslack_ns; exec $(RUN) test/run.ts $(CLUSTER) $(PROGRAM) $(UNIT)
+	@chrt --batch --pid 0 $$$$; echo 2000000 >/proc/self/timerslack_ns; exec $(RUN) test/run.ts $(ALL)
 
 # The lines that FILES do not run. The built program counts too, through its source maps, unless a test kills it.
 coverage: FILES = $(UNIT) $(PROGRAM)

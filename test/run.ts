@@ -15,7 +15,7 @@ const TIMEOUT_SECONDS = 900;
 /** It fills two cores by itself, and holds the service to the API server's timeout. */
 const ALONE = ['test/program/flood.test.ts'];
 /** These wait for most of their time, so one of them runs beside the others. */
-const LIGHT = ['outages', 'operations', 'optional', 'upgrade'].map((name) => `test/cluster/${name}.test.ts`);
+const LIGHT = ['outages', 'operations', 'optional'].map((name) => `test/cluster/${name}.test.ts`);
 
 /** Lets a compiled module find the files that are next to its source. */
 function keepLocation({ path }) {

@@ -30,9 +30,9 @@ for (const name of readdirSync(ROOT)) {
   if (!['.git', '.tap', '.cluster', 'node_modules', 'dist', 'release'].includes(name))
     cpSync(join(ROOT, name), join(source, name), { recursive: true });
 }
-// To save time, the copy has only the development packages that the build uses, and `make lint` checks its types.
+// To save time, the copy has no development package but the compiler, and `make lint` checks its types.
 const { devDependencies } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
-const unused = Object.keys(devDependencies).filter((name) => name !== 'typescript' && !name.startsWith('@types/'));
+const unused = Object.keys(devDependencies).filter((name) => name !== 'typescript');
 await sh(source, `npm uninstall --package-lock-only --ignore-scripts ${unused.join(' ')}`);
 const config = JSON.parse(readFileSync(join(source, 'tsconfig.json'), 'utf8'));
 Object.assign(config.compilerOptions, { noCheck: true, noResolve: true });
