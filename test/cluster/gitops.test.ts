@@ -152,6 +152,7 @@ async function beginHolds(name, singles = 3) {
   await drain.untilAnswered();
 
   return {
+    untilAnswered: () => drain.untilAnswered(),
     /** Evicts each pod once more, beside the drain. */
     async checkHeld(t, when) {
       const answers = await Promise.all(pods.map((pod) => tryEviction(kube, pod)));
@@ -266,10 +267,13 @@ t.test('no held pod goes when a replica is frozen, killed or replaced', async (t
   const [primary, standby] = ['primary', 'standby'].map(withRole);
   t.not(primary.pod.spec.nodeName, standby.pod.spec.nodeName);
   for (const container of [primary, standby]) {
-    for (const signal of ['SIGSTOP', 'SIGKILL'])
+    for (const signal of ['SIGSTOP', 'SIGKILL']) {
       await containers.whileLost(container, signal, () =>
         holds.checkHeld(t, `after ${signal} to the ${roleOf(container)}`),
       );
+      // An eviction that has found this replica down may still be at the other one, and would lose both.
+      await holds.untilAnswered();
+    }
   }
   t.same([primary, standby].map(roleOf), ['primary', 'standby'], 'a primary that was lost is still the only one');
 
