@@ -3,6 +3,7 @@ import Type, { type Static, type TProperties, type TSchema } from 'typebox';
 import { conditionPath, crd } from './crd.js';
 import { Count, IntOrString, ListOf, MapOf, OneOf, Text, Time } from './fields.js';
 import { DraftMeta, Meta } from './kubernetes.js';
+import { mapFields } from './map-fields.js';
 
 export const AUTOSCALERS = { apiVersion: 'autoscaling.k8s.io/v1', resource: 'verticalpodautoscalers' };
 
@@ -135,9 +136,10 @@ const QUANTITY_PATTERN = String.raw`^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[
 
 /** Only the CRD has the pattern, for the writes that the webhook misses. The webhook gives a better message. */
 function withQuantityPattern(schema: TSchema): TSchema {
-  const addPattern = (_key: string, node: Record<string, unknown> | null) =>
-    node?.['x-kubernetes-int-or-string'] ? { ...node, pattern: QUANTITY_PATTERN } : node;
-  return JSON.parse(JSON.stringify(schema), addPattern) as TSchema;
+  return mapFields(schema, (_key, value) => {
+    const node = value as Record<string, unknown> | null;
+    return node?.['x-kubernetes-int-or-string'] ? { ...node, pattern: QUANTITY_PATTERN } : node;
+  });
 }
 
 const firstTarget = '.status.recommendation.containerRecommendations[0].target';

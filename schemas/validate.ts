@@ -1,6 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import type { Static, TSchema } from 'typebox';
 import { RFC_3339 } from './fields.js';
+import { mapFields } from './map-fields.js';
 
 /** A mistake in what was sent. The message names the field or the value, and is safe to show to the sender. */
 export class BadInput extends Error {}
@@ -19,19 +20,20 @@ const validators = new Map<TSchema, ValidateFunction>();
 /** The name that Ajv has for each part of a schema, by the part's JSON. */
 const names = new Map<string, string>();
 
-/** A replacer for `JSON.stringify`. Many schemas hold a pod or metadata, and Ajv compiles a part that has a name only once. */
-function byReference(key: string, part: { properties?: object } | null): unknown {
-  if (key === '' || !part?.properties) return part;
-  const json = JSON.stringify(part, byReference);
+/** Many schemas hold a pod or metadata, and Ajv compiles a part that has a name only once. */
+function byReference(_key: string, value: unknown): unknown {
+  const part = value as { properties?: object } | null;
+  if (!part?.properties) return part;
+  const json = JSON.stringify(part);
   if (!names.has(json)) {
     names.set(json, `part${names.size}`);
-    ajv.addSchema(JSON.parse(json) as object, names.get(json));
+    ajv.addSchema(part, names.get(json));
   }
   return { $ref: names.get(json) };
 }
 
 export function compile(schema: TSchema): ValidateFunction {
-  const isValid = validators.get(schema) ?? ajv.compile(JSON.parse(JSON.stringify(schema, byReference)) as object);
+  const isValid = validators.get(schema) ?? ajv.compile(mapFields(schema, byReference));
   validators.set(schema, isValid);
   return isValid;
 }

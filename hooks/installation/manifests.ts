@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OURS } from '../../schemas/crd.js';
 import type { Meta } from '../../schemas/kubernetes.js';
+import { mapFields } from '../../schemas/map-fields.js';
 import { fromYaml } from '../kube/yaml.js';
 import { OPERATOR } from './names.js';
 import { ROOT } from './package.js';
@@ -30,10 +31,6 @@ export function loadManifests(folders: string[], namespace: string): Manifest[] 
     return typeof value === 'string' ? value.replaceAll('$(NAMESPACE)', namespace) : value;
   });
 }
-
-/** A deep copy in which every value has passed through `change`, innermost first. */
-export const mapFields = <T>(tree: T, change: (key: string, value: unknown) => unknown) =>
-  JSON.parse(JSON.stringify(tree), change) as T;
 
 export const titleOf = ({ kind, metadata }: Manifest) => `${kind.toLowerCase()}/${metadata.name}`;
 

@@ -5,11 +5,12 @@ import t from 'tap';
 import { SETTABLE } from '../../hooks/cli/arguments.js';
 import { ALWAYS, OPTIONAL } from '../../hooks/installation/components.js';
 import { CHOICES } from '../../hooks/cli/install/choices.js';
-import { isCrd, loadManifests, mapFields, titleOf } from '../../hooks/installation/manifests.js';
+import { isCrd, loadManifests, titleOf } from '../../hooks/installation/manifests.js';
 import { serviceHosts, webhookPath } from '../../hooks/installation/names.js';
 import { VERSION } from '../../hooks/installation/package.js';
 import { fromYaml } from '../../hooks/kube/yaml.js';
 import { readSettings } from '../../hooks/server/settings.js';
+import { mapFields } from '../../schemas/map-fields.js';
 import { scratch } from '../rig/files.js';
 import { BIN, run } from '../rig/processes.js';
 import {

@@ -1,7 +1,8 @@
 // Fits the shipped manifests to one installation.
 import { OURS } from '../../../schemas/crd.js';
+import { mapFields } from '../../../schemas/map-fields.js';
 import { ALWAYS } from '../../installation/components.js';
-import { isCaller, isOperatorPart, loadManifests, type Manifest, mapFields } from '../../installation/manifests.js';
+import { isCaller, isOperatorPart, loadManifests, type Manifest } from '../../installation/manifests.js';
 import { fingerprint, serviceHosts, sortedEntries, webhookPath } from '../../installation/names.js';
 import { VERSION } from '../../installation/package.js';
 import { base64, certificateManifest, SECRET_NAMES, secretManifest, type Secrets } from '../../installation/secrets.js';
